@@ -1,0 +1,1 @@
+"""From a histogram to an assessment: categories, findings, priority and the model file."""
