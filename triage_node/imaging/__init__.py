@@ -1,0 +1,20 @@
+"""From a DICOM, PNG or JPEG file to one grey image. This layer knows pixels, not triage."""
+
+from triage_node.imaging.errors import UnreadableFilmError
+from triage_node.imaging.files import find_films
+from triage_node.imaging.film import Film, read_film, read_image
+from triage_node.imaging.header import read_header
+from triage_node.imaging.syntaxes import TRANSFER_SYNTAXES
+from triage_node.imaging.working import Image, to_jpeg
+
+__all__ = [
+    "TRANSFER_SYNTAXES",
+    "Film",
+    "Image",
+    "UnreadableFilmError",
+    "find_films",
+    "read_film",
+    "read_header",
+    "read_image",
+    "to_jpeg",
+]

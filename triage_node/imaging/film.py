@@ -1,0 +1,57 @@
+"""Reading a film."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydicom import Dataset, config
+from pydicom.uid import UID
+
+from triage_node.imaging import codecs
+from triage_node.imaging.errors import unreadable_if_raises
+from triage_node.imaging.files import Format, format_of
+from triage_node.imaging.geometry import pixel_aspect, upright, visible_part
+from triage_node.imaging.greyscale import brightness
+from triage_node.imaging.header import age_years, read_dicom, term
+from triage_node.imaging.stored import read_stored
+from triage_node.imaging.working import Image, luminance, working_image
+
+
+@dataclass(frozen=True, eq=False)
+class Film:
+    """A working image, with what its header says that bears on whether to assess it.
+
+    A film `for_processing` holds a detector's raw values, not the picture that a reader sees.
+    """
+
+    image: Image = field(repr=False)
+    age_years: float | None = None
+    for_processing: bool = False
+
+
+def read_film(path: str | Path) -> Film:
+    """Read a DICOM, PNG or JPEG file, or raise `UnreadableFilmError` with the reason."""
+    path = Path(path)
+    with unreadable_if_raises("the file is malformed"):
+        if format_of(path) is Format.DICOM:
+            dataset = read_dicom(path, pixels=True)
+            return Film(_image_of(dataset), age_years(dataset), _is_for_processing(dataset))
+        return Film(working_image(luminance(codecs.decode(path.read_bytes()))))
+
+
+def read_image(path: str | Path) -> Image:
+    """The working image of a DICOM, PNG or JPEG file."""
+    return read_film(path).image
+
+
+def _image_of(dataset: Dataset) -> Image:
+    stored = read_stored(dataset)
+    pixels, negative = brightness(stored, dataset)
+    pixels = visible_part(pixels, stored, dataset, negative=negative)
+    image = working_image(pixels, negative=negative, pixel_aspect=pixel_aspect(dataset))
+    return upright(image, dataset)
+
+
+def _is_for_processing(header: Dataset) -> bool:
+    intent = term(header, "PresentationIntentType")
+    sop_class = UID(term(header, "SOPClassUID"), validation_mode=config.IGNORE)
+    return intent == "FOR PROCESSING" or sop_class.name.endswith("For Processing")
