@@ -1,0 +1,143 @@
+"""From pixels to points: a descriptor's principal components, and its place on the film."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from triage_node.words.kernels import COLUMN_STEP, LIMIT, ROW_STEP, Floats, projector
+from triage_node.words.scale import Descriptor, Scale, inside
+
+Indices = NDArray[np.intp]
+
+_BAND_PIXELS = 1 << 14
+#: A SIFT descriptor pools over cells of this many pixels, so a denser grid adds only time.
+_SIFT_STEP = 4
+
+
+@dataclass(frozen=True)
+class Sites:
+    """Some pixels of a level, described: (n, length) descriptors, and (n,) or (n, 2) the rest."""
+
+    descriptors: Floats
+    grey: Floats
+    places: Floats
+    varied: NDArray[np.bool_]
+
+
+def describe(scale: Scale, level: Floats, ys: Indices, xs: Indices) -> Sites:
+    """Describe chosen pixels one by one. Training samples with this; it copies every patch."""
+    padded = np.pad(level, scale.patch // 2, mode="edge")
+    patches = sliding_window_view(padded, (scale.patch, scale.patch))[ys, xs].reshape(len(ys), -1)
+    grey = patches.mean(axis=1)
+    match scale.descriptor:
+        case Descriptor.RAW:
+            descriptors = patches
+        case Descriptor.NORMALISED:
+            deviation = np.hypot(patches.std(axis=1), max(scale.noise_floor, 1e-15))
+            descriptors = (patches - grey[:, None]) / deviation[:, None]
+        case Descriptor.SIFT:
+            # OpenCV's window is 6 sizes wide. Angle 0 makes the descriptor upright.
+            size = 4 * _SIFT_STEP / 6
+            keys = [cv2.KeyPoint(float(x), float(y), size, 0) for y, x in zip(ys, xs, strict=True)]
+            descriptors = cv2.SIFT.create().compute(np.rint(level * 255).astype(np.uint8), keys)[1]
+    places = np.stack([_place(ys, level.shape[0]), _place(xs, level.shape[1])], axis=1)
+    return Sites(descriptors, grey, places, np.ptp(patches, axis=1) > 0)
+
+
+def _place(indices: Indices, length: int) -> Floats:
+    """Pixel centres, in 0..1 between the margins."""
+    span = inside(length)
+    return ((indices - span[0] + 0.5) / len(span)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Band:
+    """Some rows of points, (dimensions, rows, columns), padded to suit the kernels."""
+
+    points: Floats
+    dropped: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Appearance is `descriptor @ axes - offsets`, each part with standard deviation 1.
+
+    `axes` is (length, components). `grey` is the mean and deviation of patches' grey level.
+    """
+
+    scale: Scale
+    axes: Floats
+    offsets: Floats
+    grey: Floats
+
+    def points(self, sites: Sites) -> Floats:
+        """(n, dimensions)."""
+        parts = [np.clip(sites.descriptors @ self.axes - self.offsets, -LIMIT, LIMIT)]
+        if self.scale.mean_grey:
+            parts.append(self._grey(sites.grey)[:, None])
+        return np.hstack([*parts, sites.places * self.scale.position_weight], dtype=np.float32)
+
+    def grid(self, level: Floats) -> tuple[Indices, Indices]:
+        """The rows and columns of the level whose pixels get a word."""
+        step = _SIFT_STEP if self.scale.descriptor == Descriptor.SIFT else 1
+        return inside(level.shape[0])[::step], inside(level.shape[1])[::step]
+
+    def bands(self, level: Floats) -> Iterator[Band]:
+        """The points of the whole grid, from the top. A band is valid until the next is taken."""
+        if self.scale.descriptor == Descriptor.SIFT:
+            yield self._described(level)
+        else:
+            yield from self._filtered(level)
+
+    def _grey(self, grey: Floats) -> Floats:
+        return np.clip((grey - self.grey[0]) / self.grey[1], -LIMIT, LIMIT)  # type: ignore[no-any-return]
+
+    def _described(self, level: Floats) -> Band:
+        ys, xs = np.meshgrid(*self.grid(level), indexing="ij")
+        sites = describe(self.scale, level, ys.ravel(), xs.ravel())
+        padding = (0, -ys.shape[0] % ROW_STEP), (0, -ys.shape[1] % COLUMN_STEP)
+        points = np.pad(self.points(sites).T.reshape(-1, *ys.shape), ((0, 0), *padding), "edge")
+        dropped = np.pad(~sites.varied.reshape(ys.shape), padding, constant_values=True)
+        return Band(np.ascontiguousarray(points), dropped)
+
+    def _filtered(self, level: Floats) -> Iterator[Band]:
+        """The same points as `describe` gives, as linear filters: no patch is copied."""
+        scale, (ys, xs) = self.scale, self.grid(level)
+        reach = scale.patch // 2
+        columns = len(xs) + -len(xs) % COLUMN_STEP
+        rows = max(1, _BAND_PIXELS // columns // ROW_STEP) * ROW_STEP
+        filters, gain, floor = self.axes, 0.0, 1.0
+        if scale.descriptor == Descriptor.NORMALISED:
+            filters, gain, floor = filters - filters.mean(axis=0), 1.0, scale.noise_floor**2
+        # The kernel takes differences from the patch's centre. The last row adds the centre back.
+        filters = np.vstack([filters, filters.sum(axis=0) * (1 - gain)])
+
+        top, left = ys[0] - reach, xs[0] - reach
+        bottom, right = ys[-1] + ROW_STEP + reach, xs[0] + columns + reach
+        short = max(0, -top, -left, bottom - level.shape[0], right - level.shape[1])
+        pixels = np.pad(level, short, mode="edge") if short else level
+        across = _place(np.minimum(xs[0] + np.arange(columns), xs[-1]), level.shape[1])
+        down = _place(np.minimum(ys[0] + np.arange(len(ys) + ROW_STEP), ys[-1]), level.shape[0])
+
+        points = np.empty((scale.dimensions, 0, columns), np.float32)
+        for start in range(0, len(ys), rows):
+            height = min(rows, len(ys) - start + (start - len(ys)) % ROW_STEP)
+            if height != points.shape[1]:
+                points = np.empty((scale.dimensions, height, columns), np.float32)
+                points[-1] = across * scale.position_weight
+                variance = np.empty((height, columns), np.float32)
+            points[-2] = down[start : start + height, None] * scale.position_weight
+            y, x = top + short + start, left + short
+            project = projector(scale.components)
+            project(pixels, y, x, filters, self.offsets, np.float32([gain, floor]), points, variance)
+            if scale.mean_grey:
+                around = pixels[y : y + height + 2 * reach, x : x + columns + 2 * reach]
+                grey = cv2.blur(around, (scale.patch, scale.patch))
+                points[-3] = self._grey(np.asarray(grey)[reach:-reach, reach:-reach])
+            dropped = variance <= 0
+            dropped[len(ys) - start :] = dropped[:, len(xs) :] = True
+            yield Band(points, dropped)
