@@ -108,7 +108,9 @@ def _headline(assessment: Assessment) -> str:
     # "abnormal" says least, so it is the first to go when there is no room.
     for count, name in enumerate(sorted(flagged, key=lambda name: name == "abnormal")):
         longer = f"{headline}{', ' if count else ': '}{name}"
-        if longer != codes.long_string(longer) or not codes.long_string(longer + " +").endswith("+"):
+        if longer != codes.long_string(longer) or not codes.long_string(longer + " +").endswith(
+            "+"
+        ):
             return headline + " +"
         headline = longer
     return headline
