@@ -1,0 +1,163 @@
+"""A real `triage-node serve` process on free ports, and a PACS for it to report to."""
+
+import json
+import os
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import httpx
+from pydicom import Dataset
+from pynetdicom import AE, evt
+from pynetdicom.sop_class import ComprehensiveSRStorage, StudyRootQueryRetrieveInformationModelFind
+
+LOOPBACK = "127.0.0.1"
+COMMAND = str(Path(sys.executable).with_name("triage-node"))
+
+
+def free_port():
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s in vain"
+        time.sleep(0.02)
+    return value
+
+
+def environment(**variables):
+    """Ours, without the settings of a site."""
+    return {k: v for k, v in os.environ.items() if not k.startswith("TRIAGE_")} | variables
+
+
+class Node:
+    """`with Node(folder, pacs=["ORTHANC@127.0.0.1:4242"]) as node:`; keywords are settings."""
+
+    def __init__(self, folder, **settings):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.data_dir = self.folder / "data"
+        self.log_file = self.folder / "node.log"
+        self.settings = {"port": free_port(), "http_port": free_port(), "workers": 1} | settings
+        self.port = self.settings["port"]
+        self.http_port = self.settings["http_port"]
+        self.process = None
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.kill()
+            raise
+
+    def __exit__(self, *_):
+        self.kill()
+        print(self.log_file.read_text())  # pytest shows it if the test failed
+
+    def start(self):
+        config = self.folder / "node.toml"
+        config.write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in self.settings.items()))
+        with self.log_file.open("a") as log:
+            self.process = subprocess.Popen(
+                [COMMAND, "serve", "--config", config, "--data-dir", self.data_dir],
+                stderr=log,
+                env=environment(),
+                start_new_session=True,
+            )
+        wait_for(lambda: self.health() == 200, seconds=300)  # a first start compiles the kernels
+        return self
+
+    def stop(self):
+        """Send SIGTERM, and return the exit status."""
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self):
+        """Pull the plug on the node and its workers."""
+        if self.process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+    def health(self):
+        assert self.process.poll() is None, self.log_file.read_text()
+        with suppress(httpx.TransportError):
+            url = f"http://{LOOPBACK}:{self.http_port}/healthz"
+            return httpx.get(url, trust_env=False, verify=False).status_code
+        return None
+
+    def events(self, name):
+        """The log's entries for one kind of event."""
+        lines = self.log_file.read_text().split("\n")[:-1]
+        entries = [json.loads(line) for line in lines if line.startswith("{")]
+        return [entry for entry in entries if entry["event"] == name]
+
+    def rows(self, sql):
+        with closing(sqlite3.connect(self.data_dir / "triage.sqlite")) as database:
+            return database.execute(sql).fetchall()
+
+    def wait_until_assessed(self):
+        wait_for(lambda: not self.rows("SELECT 1 FROM jobs"))
+
+    def store(self, film, calling="MODALITY"):
+        """C-STORE a dataset in its own transfer syntax, and return the status."""
+        ae = AE(calling)
+        ae.add_requested_context(film.SOPClassUID, film.file_meta.TransferSyntaxUID)
+        association = ae.associate(LOOPBACK, self.port, ae_title="TRIAGE")
+        status = association.send_c_store(film)
+        association.release()
+        return status.Status
+
+    def similar(self, **keys):
+        """C-FIND on TRIAGE_SIMILAR. Returns the answers and the final status dataset."""
+        model = StudyRootQueryRetrieveInformationModelFind
+        query = Dataset()
+        query.update({"QueryRetrieveLevel": "STUDY"} | keys)
+        ae = AE("VIEWER")
+        ae.add_requested_context(model)
+        association = ae.associate(LOOPBACK, self.port, ae_title="TRIAGE_SIMILAR")
+        *pending, (status, _) = association.send_c_find(query, model)
+        association.release()
+        return [answer for _, answer in pending], status
+
+
+class Pacs:
+    """Receives reports. It answers with `statuses` in turn, and after those with success."""
+
+    def __init__(self, statuses=()):
+        self.port = free_port()
+        self.address = f"PACS@{LOOPBACK}:{self.port}"
+        self.statuses = list(statuses)
+        self.reports = []
+        self._ae = AE("PACS")
+        self._ae.add_supported_context(ComprehensiveSRStorage)
+
+    def __enter__(self):
+        handlers = [(evt.EVT_C_STORE, self._receive)]
+        self._ae.start_server((LOOPBACK, self.port), block=False, evt_handlers=handlers)
+        return self
+
+    def __exit__(self, *_):
+        self._ae.shutdown()
+
+    def _receive(self, event):
+        self.reports.append(event.dataset)
+        return self.statuses.pop(0) if self.statuses else 0x0000
+
+    def reports_on(self, film, count=1):
+        """Wait for at least `count` reports in the film's study, and return all of them."""
+
+        def arrived():
+            found = [r for r in self.reports if r.StudyInstanceUID == film.StudyInstanceUID]
+            return found if len(found) >= count else None
+
+        return wait_for(arrived)

@@ -1,0 +1,40 @@
+"""triage-node serve"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+def serve(
+    config: Annotated[
+        Path | None, Option(help="A TOML file of settings.", envvar="TRIAGE_CONFIG")
+    ] = None,
+    data_dir: Annotated[Path | None, Option(help="Where films and the database are kept.")] = None,
+    port: Annotated[int | None, Option(help="The DICOM port.", show_default="11112")] = None,
+    http_port: Annotated[int | None, Option(help="The HTTP port.", show_default="8080")] = None,
+    pacs: Annotated[
+        list[str] | None,
+        Option(help="Where to send reports. May be repeated.", metavar="AET@HOST:PORT"),
+    ] = None,
+    model: Annotated[Path | None, Option(help="A model file, if not the bundled one.")] = None,
+    workers: Annotated[int | None, Option(help="How many films to assess at once.")] = None,
+) -> None:
+    """Run the node, until SIGTERM or Ctrl-C."""
+    from triage_node.settings import load_settings
+
+    settings = load_settings(
+        config,
+        data_dir=data_dir,
+        port=port,
+        http_port=http_port,
+        pacs=pacs,
+        model=model,
+        workers=workers,
+    )
+
+    from triage_node import node
+
+    stop = node.stop_signal()
+    with node.running(settings):
+        stop.wait()

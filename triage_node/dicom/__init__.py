@@ -1,0 +1,1 @@
+"""The service class provider: what callers can ask of the node."""

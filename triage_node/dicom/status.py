@@ -1,0 +1,21 @@
+"""The statuses that the node answers with (PS3.4 B.2.3 and C.4.1.1.4)."""
+
+from enum import IntEnum
+
+from pydicom import Dataset
+
+
+class Status(IntEnum):
+    SUCCESS = 0x0000
+    PENDING = 0xFF00
+    CANCELLED = 0xFE00
+    OUT_OF_RESOURCES = 0xA700
+    BAD_IDENTIFIER = 0xA900
+    CANNOT_PROCESS = 0xC000
+
+    def because(self, comment: str) -> Dataset:
+        status = Dataset()
+        status.Status = int(self)
+        # An LO in the command set: 64 characters of ASCII, and a backslash would split it.
+        status.ErrorComment = comment.encode("ascii", "replace").decode().replace("\\", "/")[:64]
+        return status

@@ -1,0 +1,77 @@
+"""What happens because time has passed."""
+
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC
+
+import structlog
+from apscheduler.schedulers.background import BackgroundScheduler
+from pydicom.uid import generate_uid
+
+from triage_node.delivery.report import build_report
+from triage_node.imaging import read_header
+from triage_node.model.assessment import CHEST_FRONTAL, CHEST_LATERAL
+from triage_node.peers import Destination
+from triage_node.store import Store, reports, results, studies
+from triage_node.store.results import Result
+from triage_node.store.studies import QuietStudy
+
+log = structlog.get_logger()
+
+
+def schedule(
+    store: Store, destinations: Sequence[Destination], wake_all: Callable[[], None]
+) -> BackgroundScheduler:
+    """New work wakes its thread at once. The tick is for leases, retries and quiet periods."""
+
+    def tick() -> None:
+        try:
+            close_quiet_studies(store, destinations, time.time())
+        finally:
+            wake_all()
+
+    scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
+    scheduler.add_job(tick, "interval", seconds=1)
+    scheduler.add_job(store.folder.sweep_spool, "interval", minutes=5)
+    return scheduler
+
+
+def close_quiet_studies(store: Store, destinations: Sequence[Destination], now: float) -> None:
+    """Give one report to each chest study in which no film could be assessed."""
+    with store.read() as db:
+        quiet = studies.quiet(db, now)
+    for study in quiet:
+        try:
+            _close(store, study, destinations)
+        except Exception:
+            log.exception("study not closed", study=study.id)
+            with store.write() as db:
+                studies.end_quiet(db, study, look_again_at=now + 60)
+
+
+def _close(store: Store, study: QuietStudy, destinations: Sequence[Destination]) -> None:
+    with store.read() as db:
+        reported = reports.any_on_study(db, study.id)
+        subject = None if reported else _most_telling(results.of_study(db, study.id))
+    uid = generate_uid(prefix=None)
+    notice = subject and _notice(store, subject, uid)
+    with store.write() as db:
+        if not (studies.end_quiet(db, study) and subject and notice):
+            return
+        reports.add(db, subject, uid, notice, destinations)
+    log.info("study not assessed", film=subject.film.id, reason=subject.assessment.reason)
+
+
+def _most_telling(found: Sequence[Result]) -> Result | None:
+    """The chest film whose reason says most. That a lateral is not assessed is no news."""
+    chests = [
+        result
+        for result in found
+        if result.film.called_chest or result.assessment.category in (CHEST_FRONTAL, CHEST_LATERAL)
+    ]
+    return min(chests, key=lambda r: r.assessment.category == CHEST_LATERAL, default=None)
+
+
+def _notice(store: Store, result: Result, uid: str) -> bytes:
+    header = read_header(store.folder.film(result.film.digest))
+    return reports.encode(build_report(header, result.assessment, result.model, uid=uid))

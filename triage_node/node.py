@@ -1,0 +1,98 @@
+"""Wires the parts together, starts them, and stops them in the reverse order."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+
+import structlog
+
+from triage_node import housekeeping
+from triage_node.delivery.sender import Sender
+from triage_node.dicom.server import serving_dicom
+from triage_node.logs import configure_logging
+from triage_node.loop import Loop
+from triage_node.settings import Settings
+from triage_node.store import Store, outbox
+from triage_node.web.app import create_app
+from triage_node.web.server import serving_http
+from triage_node.worker.examine import site_model
+from triage_node.worker.supervisor import Supervisor
+
+log = structlog.get_logger()
+
+
+@contextmanager
+def running(settings: Settings) -> Iterator[None]:
+    """A node that accepts films from the start of the block to its end."""
+    configure_logging(settings.log_level)
+    model = site_model(settings).identity  # a bad model file stops the start, not every worker
+
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(Store(settings.data_dir)))
+        store.migrate()
+
+        senders = [Sender(store, pacs, settings.retry_seconds) for pacs in settings.pacs]
+        on_result = _all([sender.hurry for sender in senders])
+        workers = [Supervisor(store, settings, model, on_result) for _ in range(settings.workers)]
+        on_job = _all([worker.wake for worker in workers])
+        loops = [*workers, *senders]
+
+        stack.enter_context(serving_dicom(store, settings, on_job))
+        app = create_app(can_assess=lambda: any(worker.ready for worker in workers))
+        stack.enter_context(serving_http(app, settings.http_port))
+        stack.enter_context(_looping(loops))
+        scheduler = housekeeping.schedule(store, settings.pacs, _all([loop.wake for loop in loops]))
+        scheduler.start()
+        stack.callback(scheduler.shutdown)
+
+        log.info(
+            "node started",
+            host=str(settings.host),
+            port=settings.port,
+            http_port=settings.http_port,
+            data_dir=str(settings.data_dir),
+            model=model,
+        )
+        _warn_of_unsent_reports(store, settings)
+        yield
+    log.info("node stopped")
+
+
+def stop_signal() -> threading.Event:
+    """An event that SIGTERM and Ctrl-C set from now on."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+def _all(actions: Sequence[Callable[[], None]]) -> Callable[[], None]:
+    def do_all() -> None:
+        for action in actions:
+            action()
+
+    return do_all
+
+
+@contextmanager
+def _looping(loops: Sequence[Loop]) -> Iterator[None]:
+    for loop in loops:
+        loop.start()
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.stop()
+        for loop in loops:
+            loop.join()
+
+
+def _warn_of_unsent_reports(store: Store, settings: Settings) -> None:
+    if not settings.pacs:
+        log.warning("no pacs is set, so reports are kept and not sent")
+    with store.read() as db:
+        waiting = outbox.waiting(db)
+    for destination in waiting.keys() - map(str, settings.pacs):
+        count = waiting[destination]
+        log.warning("reports wait for a pacs that is not set", destination=destination, count=count)

@@ -1,0 +1,63 @@
+"""Opening the store, and its transactions. All that is particular to SQLite is here."""
+
+import sqlite3
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import DatabaseError
+
+from triage_node.errors import TriageError
+from triage_node.store.folder import DataFolder
+
+
+class Store:
+    def __init__(self, data_dir: Path) -> None:
+        self.folder = DataFolder(data_dir)
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(self.folder.database)),
+            connect_args={"timeout": 30, "isolation_level": None},
+            max_overflow=-1,
+            hide_parameters=True,
+        )
+        event.listen(self._engine, "connect", _configure)
+        event.listen(self._engine, "begin", _begin)
+        self._writer = self._engine.execution_options(writes=True)
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """A snapshot, which neither waits for a writer nor holds one up."""
+        return self._engine.connect()
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """A transaction, which is on disk when the block ends."""
+        return self._writer.begin()
+
+    def migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", "triage_node.store:migrations")
+        try:
+            with self.write() as db:
+                config.attributes["connection"] = db
+                command.upgrade(config, "head")
+        except DatabaseError as error:
+            raise TriageError(f"cannot use {self.folder.database}: {error.orig}") from None
+        except CommandError as error:
+            raise TriageError(
+                f"{self.folder.database} is from a later version of triage-node: {error}"
+            ) from None
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin(db: Connection) -> None:
+    # A transaction that reads first and takes the write lock later fails instead of waiting.
+    db.exec_driver_sql("BEGIN IMMEDIATE" if db.get_execution_options().get("writes") else "BEGIN")

@@ -1,0 +1,63 @@
+"""The films that the node has acknowledged."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from sqlalchemy import Connection, Row, exists, insert, select
+from sqlalchemy.exc import IntegrityError
+
+from triage_node.store import jobs, studies
+from triage_node.store.identity import KEYWORDS, Identity
+from triage_node.store.schema import films
+from triage_node.store.schema import studies as study_table
+
+SELECT = select(
+    films, study_table.c.study_uid, study_table.c.patient_id, study_table.c.issuer
+).join_from(films, study_table)
+
+
+@dataclass(frozen=True)
+class StoredFilm:
+    id: int
+    study_id: int
+    digest: str
+    identity: Identity
+    called_chest: bool
+
+    @classmethod
+    def from_row(cls, row: Row[Any]) -> Self:
+        identity = Identity(**{name: getattr(row, name) for name in KEYWORDS})
+        return cls(row.id, row.study_id, row.digest, identity, row.called_chest)
+
+
+def admit(
+    db: Connection,
+    digest: str,
+    identity: Identity,
+    *,
+    called_chest: bool,
+    now: float,
+    quiet_seconds: float,
+) -> int | None:
+    """Record a film with its job, and return its id. None if the same file has come before."""
+    described = {name: value for name, value in asdict(identity).items() if name in films.c}
+    try:
+        with db.begin_nested():
+            row = insert(films).values(
+                study_id=studies.touch(db, identity, quiet_at=now + quiet_seconds),
+                digest=digest,
+                received_at=now,
+                called_chest=called_chest,
+                **described,
+            )
+            film_id: int = db.execute(row.returning(films.c.id)).scalar_one()
+    except IntegrityError:
+        if db.scalar(select(exists().where(films.c.digest == digest))):
+            return None
+        raise
+    jobs.add(db, film_id)
+    return film_id
+
+
+def get(db: Connection, film_id: int) -> StoredFilm:
+    return StoredFilm.from_row(db.execute(SELECT.where(films.c.id == film_id)).one())

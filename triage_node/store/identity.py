@@ -1,0 +1,64 @@
+"""What a film's header says that it is, and whose."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from pydicom import Dataset
+from pydicom.multival import MultiValue
+
+KEYWORDS = {
+    "patient_id": "PatientID",
+    "issuer": "IssuerOfPatientID",
+    "patient_name": "PatientName",
+    "birth_date": "PatientBirthDate",
+    "sex": "PatientSex",
+    "study_uid": "StudyInstanceUID",
+    "accession_number": "AccessionNumber",
+    "study_date": "StudyDate",
+    "study_time": "StudyTime",
+    "series_uid": "SeriesInstanceUID",
+    "modality": "Modality",
+    "instance_uid": "SOPInstanceUID",
+}
+
+_DESCRIPTIONS = ("BodyPartExamined", "StudyDescription", "SeriesDescription", "ProtocolName")
+_CHEST = re.compile(r"(?<![a-z])(chest|th?[oó]rax|torace|lung|cxr)|胸部", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Values as they were received, well formed or not. An absent one is empty."""
+
+    patient_id: str
+    issuer: str
+    patient_name: str
+    birth_date: str
+    sex: str
+    study_uid: str
+    accession_number: str
+    study_date: str
+    study_time: str
+    series_uid: str
+    modality: str
+    instance_uid: str
+
+    @classmethod
+    def of(cls, header: Dataset) -> Self:
+        values = {name: text_of(header, keyword) for name, keyword in KEYWORDS.items()}
+        values["instance_uid"] = values["instance_uid"] or text_of(
+            header.file_meta, "MediaStorageSOPInstanceUID"
+        )
+        # A film that names no study is a study of its own.
+        values["study_uid"] = values["study_uid"] or values["instance_uid"]
+        return cls(**values)
+
+
+def called_chest(header: Dataset) -> bool:
+    return any(_CHEST.search(text_of(header, keyword)) for keyword in _DESCRIPTIONS)
+
+
+def text_of(dataset: Dataset, keyword: str) -> str:
+    value = dataset.get(keyword) or ""
+    values = value if isinstance(value, MultiValue) else [value]
+    return "\\".join(map(str, values)).replace("\0", "").strip()

@@ -1,0 +1,56 @@
+"""Studies: their quiet periods and their priorities."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, exists, insert, select, update
+from sqlalchemy.exc import IntegrityError
+
+from triage_node.model.assessment import Priority
+from triage_node.store.identity import Identity
+from triage_node.store.schema import films, jobs, results, studies
+
+
+@dataclass(frozen=True)
+class QuietStudy:
+    id: int
+    quiet_at: float
+
+
+def touch(db: Connection, identity: Identity, quiet_at: float) -> int:
+    """Begin the quiet period of a film's study afresh, and return the study's id."""
+    key = {name: getattr(identity, name) for name in ("study_uid", "patient_id", "issuer")}
+    with suppress(IntegrityError), db.begin_nested():
+        db.execute(insert(studies).values(key))
+    restart = update(studies).filter_by(**key).values(quiet_at=quiet_at)
+    study_id: int = db.execute(restart.returning(studies.c.id)).scalar_one()
+    return study_id
+
+
+def quiet(db: Connection, now: float) -> list[QuietStudy]:
+    """The studies whose quiet period is over, and whose films all have their results."""
+    busy = exists().where(jobs.c.film_id == films.c.id, films.c.study_id == studies.c.id)
+    found = select(studies.c.id, studies.c.quiet_at).where(studies.c.quiet_at <= now, ~busy)
+    return [QuietStudy(*row) for row in db.execute(found)]
+
+
+def any_open(db: Connection) -> bool:
+    """Whether any study has a film in the queue, or a quiet period yet to be dealt with."""
+    return bool(db.scalar(select(exists().where(studies.c.quiet_at.is_not(None)))))
+
+
+def end_quiet(db: Connection, study: QuietStudy, look_again_at: float | None = None) -> bool:
+    """False if a film has arrived since the study was found to be quiet."""
+    unchanged = update(studies).filter_by(id=study.id, quiet_at=study.quiet_at)
+    return db.execute(unchanged.values(quiet_at=look_again_at)).rowcount == 1
+
+
+def priority(db: Connection, study_id: int) -> Priority:
+    """That of the study's most urgent film, leaving out those that were corrected."""
+    found = select(results.c.priority).where(
+        results.c.film_id == films.c.id,
+        films.c.study_id == study_id,
+        results.c.replaced_by.is_(None),
+    )
+    present = set(db.scalars(found))
+    return next((p for p in Priority if p in present), Priority.NOT_ASSESSED)

@@ -1,0 +1,1 @@
+"""From a job to a result and its report, in processes whose loss costs one attempt at one film."""

@@ -1,0 +1,82 @@
+"""A worker process, and the handle by which the node talks to it.
+
+The node sends a job. The worker answers None when it is done, or the cause if it failed. Its first
+None says that it is ready.
+"""
+
+import multiprocessing
+import signal
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+import structlog
+
+from triage_node.logs import cause, configure_logging
+from triage_node.settings import Settings
+from triage_node.store import Store
+from triage_node.store.jobs import Job
+from triage_node.worker.examine import Examiner, site_model
+
+log = structlog.get_logger()
+
+
+class WorkerError(Exception):
+    """The worker did not finish. The message can stand in a report."""
+
+
+class WorkerProcess:
+    def __init__(self, settings: Settings) -> None:
+        # A fork would inherit the node's threads' locks, its sockets and its database.
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_work, args=(settings, theirs))
+        self._process.start()
+        theirs.close()
+        self.pid = self._process.pid
+
+    @property
+    def alive(self) -> bool:
+        return self._process.is_alive()
+
+    def send(self, job: Job) -> None:
+        with suppress(ConnectionError):  # `done_within` will say how it ended
+            self._pipe.send(job)
+
+    def done_within(self, seconds: float) -> bool:
+        try:
+            if not self._pipe.poll(seconds):
+                return False
+            fault = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            self._process.join(1)
+            raise WorkerError(f"the worker crashed ({_ending(self._process.exitcode)})") from None
+        if fault:
+            raise WorkerError(f"the worker failed ({fault})")
+        return True
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+
+def _ending(status: int | None) -> str | None:
+    return signal.strsignal(-status) if status and status < 0 else f"exit status {status}"
+
+
+def _work(settings: Settings, pipe: Connection) -> None:
+    # These reach the whole process group. The node ends its workers itself, and frees their jobs.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
+    configure_logging(settings.log_level)
+    try:
+        examiner = Examiner(Store(settings.data_dir), site_model(settings), settings.pacs)
+        examiner.model.warm_up()
+        while True:
+            pipe.send(None)
+            examiner.examine(pipe.recv())
+    except (EOFError, ConnectionError):
+        return  # the node has gone
+    except Exception as error:
+        log.exception("worker failed")
+        pipe.send(cause(error))
