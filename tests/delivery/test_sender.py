@@ -1,0 +1,84 @@
+import socket
+from contextlib import contextmanager
+
+from tests.exams import assessed, blank, settle
+from tests.nodes import LOOPBACK, Pacs, wait_for
+from triage_node.delivery.sender import Sender
+from triage_node.model.assessment import Priority
+from triage_node.peers import Destination
+from triage_node.store import outbox
+
+
+def queue(store, address, *priorities):
+    for priority in priorities:
+        settle(store, blank(), assessed(priority), report_to=[Destination.parse(address)])
+
+
+def waiting(store):
+    with store.read() as db:
+        return sum(outbox.waiting(db).values())
+
+
+def deliver_all(store, sender):
+    wait_for(lambda: not sender.step() and not waiting(store))
+
+
+def sender_to(store, address, longest_wait=0.01):
+    return Sender(store, Destination.parse(address), longest_wait)
+
+
+@contextmanager
+def running(sender):
+    sender.start()
+    try:
+        yield
+    finally:
+        sender.stop()
+        sender.join()
+
+
+def test_urgent_reports_go_first_after_an_outage(store):
+    pacs = Pacs()
+    sender = sender_to(store, pacs.address)
+    queue(store, pacs.address, Priority.ROUTINE, Priority.STAT, Priority.HIGH)
+    sender.step()
+    assert waiting(store) == 3
+    with pacs:
+        deliver_all(store, sender)
+    assert [r.SeriesDescription.split()[1].strip(":") for r in pacs.reports] == [
+        "STAT",
+        "HIGH",
+        "ROUTINE",
+    ]
+
+
+def test_failure_status_is_no_delivery_and_the_same_report_is_sent_again(store):
+    with Pacs(statuses=[0xA700, 0xC000]) as pacs:
+        queue(store, pacs.address, Priority.HIGH)
+        deliver_all(store, sender_to(store, pacs.address))
+    assert pacs.reports == [pacs.reports[0]] * 3
+
+
+def test_warning_status_is_a_delivery(store):
+    with Pacs(statuses=[0xB000]) as pacs:
+        queue(store, pacs.address, Priority.HIGH)
+        deliver_all(store, sender_to(store, pacs.address))
+    assert len(pacs.reports) == 1
+
+
+def test_refused_report_holds_up_no_other(store):
+    with Pacs(statuses=[0xC000]) as pacs:
+        queue(store, pacs.address, Priority.STAT, Priority.ROUTINE)
+        sender_to(store, pacs.address, longest_wait=60).step()
+    assert "ROUTINE" in pacs.reports[1].SeriesDescription
+
+
+def test_silent_destination_delays_no_other(store):
+    with socket.create_server((LOOPBACK, 0)) as silent, Pacs() as pacs:
+        addresses = [f"SILENT@{LOOPBACK}:{silent.getsockname()[1]}", pacs.address]
+        film = blank()
+        settle(store, film, assessed(), report_to=map(Destination.parse, addresses))
+        with running(sender_to(store, addresses[0])), silent.accept()[0]:
+            with running(sender_to(store, pacs.address)):
+                wait_for(lambda: waiting(store) == 1)
+            assert len(pacs.reports_on(film)) == 1

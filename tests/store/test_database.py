@@ -1,0 +1,69 @@
+import os
+import stat
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy.exc import IntegrityError
+
+from tests.exams import admit, assessed, blank, settle, study_of
+from triage_node.errors import TriageError
+from triage_node.model.assessment import Assessment, Priority
+from triage_node.store import Store, results, studies
+from triage_node.store.schema import metadata
+
+
+def test_migrations_build_the_schema(store):
+    with store.read() as db:
+        assert compare_metadata(MigrationContext.configure(db), metadata) == []
+
+
+def test_database_of_a_later_version_is_refused(store):
+    with store.write() as db:
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(TriageError, match="later version"):
+        store.migrate()
+
+
+def test_file_that_is_no_database_is_named(tmp_path):
+    (tmp_path / "triage.sqlite").write_text("something else entirely")
+    with pytest.raises(TriageError, match=r"triage\.sqlite: file is not a database"):
+        Store(tmp_path).migrate()
+
+
+def test_data_folder_is_private(store):
+    admit(store, blank())
+    for path in [store.folder.root, *store.folder.root.iterdir()]:
+        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
+
+
+def test_sweep_removes_only_abandoned_transfers(store):
+    abandoned, arriving = store.folder.spool / "a", store.folder.spool / "b"
+    abandoned.touch()
+    arriving.touch()
+    os.utime(abandoned, (0, 0))
+    store.folder.sweep_spool()
+    assert list(store.folder.spool.iterdir()) == [arriving]
+
+
+def test_film_cannot_go_unassessed_without_a_reason(store):
+    with pytest.raises(IntegrityError):
+        settle(store, blank(), Assessment(None, Priority.NOT_ASSESSED))
+
+
+def test_study_cannot_have_two_notices(store):
+    first = blank()
+    settle(store, first, Assessment.declined("blank"), report_to=[])
+    with pytest.raises(IntegrityError):
+        settle(store, blank(**study_of(first)), Assessment.declined("blank"), report_to=[])
+
+
+def test_study_has_the_priority_of_its_most_urgent_film_until_that_is_corrected(store):
+    first = blank()
+    stat_film = settle(store, first, assessed(Priority.STAT)).film
+    routine = settle(store, blank(**study_of(first)), assessed(Priority.ROUTINE)).film
+    settle(store, blank(**study_of(first)), Assessment.declined("lateral"))
+    with store.write() as db:
+        assert studies.priority(db, routine.study_id) == Priority.STAT
+        results.replace(db, stat_film, by=routine)
+        assert studies.priority(db, routine.study_id) == Priority.ROUTINE

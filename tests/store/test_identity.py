@@ -1,0 +1,24 @@
+import pytest
+
+from tests.exams import blank
+from triage_node.store.identity import Identity, called_chest
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        ({"BodyPartExamined": "CHEST"}, True),
+        ({"StudyDescription": "Rx tórax PA"}, True),
+        ({"ProtocolName": "XR_CHEST_2V"}, True),
+        ({"StudyDescription": "Manchester hip protocol"}, False),
+        ({"StudyDescription": "Thoracic spine"}, False),
+        ({}, False),
+    ],
+)
+def test_header_calls_a_film_a_chest(attributes, expected):
+    assert called_chest(blank(**attributes)) is expected
+
+
+def test_film_without_a_study_is_a_study_of_its_own():
+    one, other = (Identity.of(blank(StudyInstanceUID="")) for _ in range(2))
+    assert one.study_uid != other.study_uid
