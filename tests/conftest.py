@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from triage_node.store import Store
+from triage_node.store.migrations import migrate
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -12,5 +13,5 @@ settings.load_profile("seeded")
 @pytest.fixture
 def store(tmp_path):
     with closing(Store(tmp_path / "data")) as store:
-        store.migrate()
+        migrate(store)
         yield store

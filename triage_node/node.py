@@ -14,6 +14,7 @@ from triage_node.logs import configure_logging
 from triage_node.loop import Loop
 from triage_node.settings import Settings
 from triage_node.store import Store, outbox
+from triage_node.store.migrations import migrate
 from triage_node.web.app import create_app
 from triage_node.web.server import serving_http
 from triage_node.worker.examine import site_model
@@ -30,7 +31,7 @@ def running(settings: Settings) -> Iterator[None]:
 
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store(settings.data_dir)))
-        store.migrate()
+        migrate(store)
 
         senders = [Sender(store, pacs, settings.retry_seconds) for pacs in settings.pacs]
         on_result = _all([sender.hurry for sender in senders])

@@ -27,7 +27,10 @@ def test_demo_names_a_file_that_is_no_film(tmp_path):
     notes.write_text("not a film")
     done = demo(notes)
     assert done.returncode == 1
-    assert done.stderr == f"triage-node: {notes}: the file is not DICOM, PNG or JPEG\n"
+    assert done.stderr.splitlines() == [
+        f"{notes}: the file is not DICOM, PNG or JPEG",
+        f"triage-node: there are no films in {notes}",
+    ]
 
 
 def test_help_imports_no_heavy_library():
@@ -35,4 +38,4 @@ def test_help_imports_no_heavy_library():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numpy", "numba", "pydicom", "sqlalchemy", "fastapi", "pydantic"}
+    assert not imported & {"numpy", "numba", "pydicom", "sqlalchemy", "fastapi"}

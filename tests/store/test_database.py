@@ -10,6 +10,7 @@ from tests.exams import admit, assessed, blank, settle, study_of
 from triage_node.errors import TriageError
 from triage_node.model.assessment import Assessment, Priority
 from triage_node.store import Store, results, studies
+from triage_node.store.migrations import migrate
 from triage_node.store.schema import metadata
 
 
@@ -22,13 +23,13 @@ def test_database_of_a_later_version_is_refused(store):
     with store.write() as db:
         db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(TriageError, match="later version"):
-        store.migrate()
+        migrate(store)
 
 
 def test_file_that_is_no_database_is_named(tmp_path):
     (tmp_path / "triage.sqlite").write_text("something else entirely")
     with pytest.raises(TriageError, match=r"triage\.sqlite: file is not a database"):
-        Store(tmp_path).migrate()
+        migrate(Store(tmp_path))
 
 
 def test_data_folder_is_private(store):

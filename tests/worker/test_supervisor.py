@@ -49,6 +49,18 @@ def test_film_acknowledged_before_a_kill_is_reported_after_restart(tmp_path):
         assert len(pacs.reports_on(film)) == 1
 
 
+def test_fault_of_the_disk_is_not_held_against_the_film(tmp_path):
+    quick = {"attempts": 1, "lease_seconds": 1}
+    with Pacs() as pacs, Node(tmp_path, pacs=[pacs.address], **quick) as node:
+        film = chest()
+        (node.data_dir / "reduced").rmdir()
+        assert node.store(film) == 0
+        wait_for(lambda: node.events("result not stored"))
+        (node.data_dir / "reduced").mkdir()
+        (report,) = pacs.reports_on(film)
+        assert "NOT ASSESSED" not in report.SeriesDescription
+
+
 def test_clean_stop_gives_back_the_job_of_a_hung_worker(tmp_path):
     with Node(tmp_path) as node:
         send_to_frozen_worker(node, chest())

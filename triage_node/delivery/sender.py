@@ -54,10 +54,10 @@ class Sender(Loop):
         try:
             while association.is_established and (message := self._next_message()):
                 if not self._send(association, message):
-                    break
+                    return True  # the others get a new association
         finally:
             association.release()
-        return True
+        return False
 
     def _next_message(self) -> Message | None:
         if self.stopping:

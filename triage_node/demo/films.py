@@ -7,12 +7,14 @@ from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 import numpy as np
-from pydicom import Dataset, FileMetaDataset, dcmread
+import typer
+from pydicom import Dataset, FileMetaDataset
 from pydicom.uid import SecondaryCaptureImageStorage, generate_uid
 
 from triage_node.errors import TriageError
-from triage_node.imaging import Image, UnreadableFilmError, find_films, read_header, read_image
+from triage_node.imaging import Image, UnreadableFilmError, find_films, read_image
 from triage_node.imaging.files import Format, format_of
+from triage_node.imaging.header import read_dicom
 
 
 @dataclass(frozen=True)
@@ -47,15 +49,13 @@ def own_films(paths: Sequence[Path]) -> Iterator[DemoFilm]:
             is_dicom = format_of(path) is Format.DICOM
             dataset = _copy(path) if is_dicom else _capture(read_image(path), f"FILE-{number}")
         except UnreadableFilmError as error:
-            raise TriageError(f"{path}: {error}") from None
-        yield DemoFilm(str(path), dataset)
+            typer.echo(f"{path}: {error}", err=True)
+        else:
+            yield DemoFilm(str(path), dataset)
 
 
 def _copy(path: Path) -> Dataset:
-    syntax = read_header(path).file_meta.TransferSyntaxUID
-    film = dcmread(path, force=True)
-    film.file_meta.TransferSyntaxUID = syntax
-    return _dated_today(film)
+    return _dated_today(read_dicom(path, pixels=True))
 
 
 def _capture(image: Image, patient_id: str) -> Dataset:

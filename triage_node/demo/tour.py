@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from itertools import chain
@@ -22,6 +23,7 @@ from triage_node.logs import configure_logging
 from triage_node.settings import Settings, check_settings
 from triage_node.store import Store, outbox, results, studies
 from triage_node.store.cases import Selection
+from triage_node.store.results import Result
 
 
 def run_demo(paths: Sequence[Path], *, once: bool) -> None:
@@ -41,12 +43,13 @@ def run_demo(paths: Sequence[Path], *, once: bool) -> None:
             typer.echo("Sending films. The very first run also compiles the encoder.", err=True)
             names = _send(chain([first], films), settings.port, stop)
             while not _at_rest(store):
-                if stop.wait(0.1):
+                if stop.is_set():
                     return
-            for study_uid, name in names.items():
-                typer.secho(f"\n{name}", bold=True)
-                typer.echo(indent(_outcome(store, study_uid, reports.get(study_uid)), "  "))
-            if query := next((uid for uid in names if uid in reports), None):
+                time.sleep(0.1)
+            outcomes = {study_uid: _result(store, study_uid) for study_uid in names}
+            for study_uid, result in outcomes.items():
+                _show_outcome(names[study_uid], result, reports.get(study_uid))
+            if query := next((uid for uid, result in outcomes.items() if result.assessed), None):
                 _show_similar(settings.port, query, names)
             if not once:
                 _invite(settings, query)
@@ -85,12 +88,15 @@ def _at_rest(store: Store) -> bool:
         return not (studies.any_open(db) or outbox.waiting(db))
 
 
-def _outcome(store: Store, study_uid: UID, report: Dataset | None) -> str:
-    if report:
-        return describe_report(report)
+def _result(store: Store, study_uid: UID) -> Result:
     with store.read() as db:
-        (result,) = results.standing(db, *Selection(study_uid=[study_uid]).conditions())
-    return f"Recorded, with no report: {result.assessment.reason}"
+        return results.standing(db, *Selection(study_uid=[study_uid]).conditions())[0]
+
+
+def _show_outcome(name: str, result: Result, report: Dataset | None) -> None:
+    unreported = f"Recorded, with no report: {result.assessment.reason}"
+    typer.secho(f"\n{name}", bold=True)
+    typer.echo(indent(describe_report(report) if report else unreported, "  "))
 
 
 def _show_similar(port: int, study_uid: UID, names: dict[UID, str]) -> None:

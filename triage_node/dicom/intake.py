@@ -8,12 +8,11 @@ from pathlib import Path
 import structlog
 from pydicom import Dataset
 from pynetdicom.events import Event
-from sqlalchemy.exc import OperationalError
 
 from triage_node.dicom.status import Status
 from triage_node.imaging import read_header
 from triage_node.logs import cause
-from triage_node.store import Store, films
+from triage_node.store import STORAGE_ERRORS, Store, films
 from triage_node.store.identity import Identity, called_chest
 
 log = structlog.get_logger()
@@ -29,7 +28,7 @@ class Intake:
         peer = event.assoc.requestor.ae_title
         try:
             film_id = self._admit(event.dataset_path)
-        except (OSError, OperationalError) as error:
+        except STORAGE_ERRORS as error:
             log.exception("film refused", peer=peer)
             return Status.OUT_OF_RESOURCES.because(f"Not stored: {cause(error)}")
         except Exception as error:

@@ -3,6 +3,6 @@
 The functions of those modules take a connection, so that a caller can commit several as one.
 """
 
-from triage_node.store.database import Store
+from triage_node.store.database import STORAGE_ERRORS, Store
 
-__all__ = ["Store"]
+__all__ = ["STORAGE_ERRORS", "Store"]

@@ -4,14 +4,13 @@ import sqlite3
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.exc import OperationalError
 
-from triage_node.errors import TriageError
 from triage_node.store.folder import DataFolder
+
+# A full disk or a locked database: no fault of a film's, and worth another try.
+STORAGE_ERRORS = (OSError, OperationalError)
 
 
 class Store:
@@ -34,20 +33,6 @@ class Store:
     def write(self) -> AbstractContextManager[Connection]:
         """A transaction, which is on disk when the block ends."""
         return self._writer.begin()
-
-    def migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", "triage_node.store:migrations")
-        try:
-            with self.write() as db:
-                config.attributes["connection"] = db
-                command.upgrade(config, "head")
-        except DatabaseError as error:
-            raise TriageError(f"cannot use {self.folder.database}: {error.orig}") from None
-        except CommandError as error:
-            raise TriageError(
-                f"{self.folder.database} is from a later version of triage-node: {error}"
-            ) from None
 
     def close(self) -> None:
         self._engine.dispose()

@@ -61,9 +61,10 @@ def fail(db: Connection, job: Job, fault: str) -> None:
     db.execute(update(jobs).where(_held(job)).values(leased_until=0, fault=fault))
 
 
-def give_back(db: Connection, job: Job) -> None:
+def give_back(db: Connection, job: Job, free_at: float = 0) -> None:
     """Free a job without counting the attempt against its film."""
-    db.execute(update(jobs).where(_held(job)).values(leased_until=0, attempt=job.attempt - 1))
+    held = update(jobs).where(_held(job))
+    db.execute(held.values(leased_until=free_at, attempt=job.attempt - 1))
 
 
 def finish(db: Connection, job: Job) -> bool:

@@ -1,7 +1,7 @@
 """A worker process, and the handle by which the node talks to it.
 
-The node sends a job. The worker answers None when it is done, or the cause if it failed. Its first
-None says that it is ready.
+The node sends a job. The worker answers None when it is done, or a WorkerError. Its first None
+says that it is ready.
 """
 
 import multiprocessing
@@ -13,7 +13,7 @@ import structlog
 
 from triage_node.logs import cause, configure_logging
 from triage_node.settings import Settings
-from triage_node.store import Store
+from triage_node.store import STORAGE_ERRORS, Store
 from triage_node.store.jobs import Job
 from triage_node.worker.examine import Examiner, site_model
 
@@ -22,6 +22,10 @@ log = structlog.get_logger()
 
 class WorkerError(Exception):
     """The worker did not finish. The message can stand in a report."""
+
+
+class StorageError(WorkerError):
+    """The fault lay with the disk or the database, and not with the film."""
 
 
 class WorkerProcess:
@@ -51,7 +55,7 @@ class WorkerProcess:
             self._process.join(1)
             raise WorkerError(f"the worker crashed ({_ending(self._process.exitcode)})") from None
         if fault:
-            raise WorkerError(f"the worker failed ({fault})")
+            raise fault
         return True
 
     def kill(self) -> None:
@@ -72,11 +76,21 @@ def _work(settings: Settings, pipe: Connection) -> None:
     try:
         examiner = Examiner(Store(settings.data_dir), site_model(settings), settings.pacs)
         examiner.model.warm_up()
-        while True:
-            pipe.send(None)
-            examiner.examine(pipe.recv())
-    except (EOFError, ConnectionError):
-        return  # the node has gone
     except Exception as error:
-        log.exception("worker failed")
-        pipe.send(cause(error))
+        pipe.send(WorkerError(cause(error)))
+        return
+    with suppress(EOFError, ConnectionError):  # the node has gone
+        pipe.send(None)
+        while True:
+            pipe.send(_attempt(examiner, pipe.recv()))
+
+
+def _attempt(examiner: Examiner, job: Job) -> WorkerError | None:
+    try:
+        examiner.examine(job)
+    except STORAGE_ERRORS as error:
+        return StorageError(cause(error))
+    except Exception as error:
+        log.exception("worker failed", film=job.film_id)
+        return WorkerError(f"the worker failed ({cause(error)})")
+    return None

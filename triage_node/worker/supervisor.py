@@ -11,7 +11,7 @@ from triage_node.settings import Settings
 from triage_node.store import Store, films, jobs, results
 from triage_node.store.jobs import Job
 from triage_node.store.results import Result
-from triage_node.worker.process import WorkerError, WorkerProcess
+from triage_node.worker.process import StorageError, WorkerError, WorkerProcess
 
 _GLANCE = 0.1  # seconds between looks at the clock while the worker is busy
 
@@ -47,13 +47,18 @@ class Supervisor(Loop):
             return True
         try:
             self._see_through(self._worker, job)
-        except Exception as error:
-            self._dismiss()  # or its late answer would be taken for that of the next job
-            if not isinstance(error, WorkerError):
-                raise
+        except StorageError as error:
+            log.error("result not stored", film=job.film_id, cause=str(error))
+            with self._store.write() as db:
+                jobs.give_back(db, job, free_at=time.time() + self._settings.lease_seconds)
+        except WorkerError as error:
+            self._dismiss()
             log.warning("attempt failed", film=job.film_id, attempt=job.attempt, cause=str(error))
             with self._store.write() as db:
                 jobs.fail(db, job, str(error))
+        except Exception:
+            self._dismiss()  # or its late answer would be taken for that of the next job
+            raise
         return True
 
     def _hire(self) -> bool:

@@ -1,4 +1,4 @@
-"""Run by Alembic, inside the transaction that `Store.migrate` opened."""
+"""Run by Alembic, inside the transaction that `migrate` opened."""
 
 from alembic import context
 
