@@ -41,8 +41,10 @@ class Sender(Loop):
         self.wake()
 
     def stop(self) -> None:
+        """Let a report that is on its way arrive, but do not wait for a stalled destination."""
         super().stop()
-        if self._association:
+        self.join(timeout=1)
+        if self.is_alive() and self._association:
             hang_up(self._association)
 
     def step(self) -> bool:
