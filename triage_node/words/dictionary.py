@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from triage_node.words.kernels import BATCH, GRID, LIMIT, Floats, Integers, searcher, tally
+from triage_node.words.kernels import BATCH, GRID, LIMIT, Floats, Integers, counter, searcher
 from triage_node.words.points import Projection
 from triage_node.words.scale import Scale
 
@@ -15,13 +15,13 @@ from triage_node.words.scale import Scale
 class Bag:
     """What an image holds of each word.
 
-    `counts` is (words,). `moments` is (2, words, dimensions): the sums of each word's points and
-    of their squares, with no dimensions unless asked for. `nearest` is the word of each pixel
+    `counts` is (words,). `residuals` is (words, dimensions), the sum of each word's points less
+    the word itself, with no dimensions unless asked for. `nearest` is the word of each pixel
     within the margins, and -1 where the patch has one grey value.
     """
 
     counts: Integers
-    moments: Floats
+    residuals: Floats
     nearest: Integers
 
 
@@ -32,21 +32,27 @@ class Dictionary:
     projection: Projection
     words: Floats
 
+    def __post_init__(self) -> None:
+        if self.words.shape != (self.scale.words, self.scale.dimensions):
+            raise ValueError("the words do not fit their scale")
+
     @property
     def scale(self) -> Scale:
         return self.projection.scale
 
-    def bag(self, level: Floats, *, moments: bool = False) -> Bag:
-        search = searcher(self.scale.dimensions)
+    def bag(self, level: Floats, *, residuals: bool = False) -> Bag:
+        summed = self.scale.dimensions if residuals else 0
+        search, count = searcher(self.scale.dimensions), counter(summed)
         counts = np.zeros(len(self.words), np.int32)
-        sums = np.zeros((2, len(self.words), self.scale.dimensions * moments), np.float32)
+        sums = np.zeros((len(self.words), summed), np.float32)
         rows = []
         for band in self.projection.bands(level):
             nearest = np.empty(band.dropped.shape, np.int32)
             search(band.points, *self._table, *self._order, self.scale.position_weight, nearest)
             np.copyto(nearest, -1, where=band.dropped)
-            tally(band.points, nearest, counts, sums)
+            count(band.points, nearest, counts, sums)
             rows.append(nearest)
+        sums -= counts[:, None].astype(np.float32) * self.words[:, :summed]
         ys, xs = self.projection.grid(level)
         return Bag(counts, sums, np.vstack(rows)[: len(ys), : len(xs)])
 

@@ -3,18 +3,19 @@
 A band's `points` are planes, (dimensions, rows, columns): the appearance, then y, then x.
 """
 
-from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from triage_node.words.jit import compiled
 from triage_node.words.lanes import (
     REGISTER,
     add_dots,
     add_scaled,
     all_below,
-    kernel,
+    gather,
     load,
     maximum,
     minimum,
@@ -40,7 +41,7 @@ GRID, BATCH = 32, 16
 
 
 @cache
-def projector(components: int) -> Callable[..., None]:
+def projector(components: int) -> Any:
     """The kernel that projects every patch, compiled to keep each component in a register."""
     width = 2 * REGISTER if REGISTER == 16 and components <= 10 else REGISTER
 
@@ -81,11 +82,11 @@ def projector(components: int) -> Callable[..., None]:
                     value = sums[k] * gain - offsets[k]
                     store(points, (k, y, x), 1, minimum(maximum(value, -LIMIT), LIMIT))
 
-    return kernel(project)
+    return compiled(project)
 
 
 @cache
-def searcher(dimensions: int) -> Callable[..., None]:
+def searcher(dimensions: int) -> Any:
     """The kernel that finds each point's nearest word, compiled to keep a tile in registers."""
     pairs = dimensions // 2
     rows, columns = (4 if REGISTER == 16 and pairs <= 5 else 2), REGISTER
@@ -141,18 +142,23 @@ def searcher(dimensions: int) -> Callable[..., None]:
                         break
                 store(nearest, (y, x), rows, best & low_bits)
 
-    return kernel(search)
+    return compiled(search)
 
 
-@kernel
-def tally(points: Floats, nearest: Integers, counts: Integers, moments: Floats) -> None:
-    """Count each word. If `moments` (2, words, dimensions) has room, sum points and squares."""
-    for y in range(nearest.shape[0]):
-        for x in range(nearest.shape[1]):
-            word = nearest[y, x]
-            if word >= 0:
+@cache
+def counter(dimensions: int) -> Any:
+    """The kernel that counts each word, and adds up so many dimensions of its points."""
+    lanes = max(1, dimensions)
+
+    def count(points: Floats, nearest: Integers, counts: Integers, sums: Floats) -> None:
+        for y in range(nearest.shape[0]):
+            for x in range(nearest.shape[1]):
+                word = nearest[y, x]
+                if word < 0:
+                    continue
                 counts[word] += 1
-                for k in range(moments.shape[2]):
-                    value = points[k, y, x]
-                    moments[0, word, k] += value
-                    moments[1, word, k] += value * value
+                if dimensions:
+                    point = gather(points, (y, x), lanes)
+                    store(sums, (word, 0), 1, load(sums, (word, 0), 1, lanes) + point)
+
+    return compiled(count)

@@ -5,10 +5,8 @@ or NEON. Loads and stores check no bounds.
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -20,15 +18,6 @@ _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 REGISTER = 16 if "+avx512bw" in _FEATURES else 8
 
 _I16, _I32, _F32 = ir.IntType(16), ir.IntType(32), ir.FloatType()
-
-
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, and cache the code unless no folder at all can be written."""
-    try:
-        compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    except RuntimeError:
-        compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    return compiled  # type: ignore[no-any-return]
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -153,6 +142,22 @@ def store(typer: Any, array: Any, index: Any, rows: Any, tile: Any) -> Any:
             builder.store(part, pointer, align=4)
 
     return types.none(array, types.UniTuple(types.intp, len(index)), rows, tile), emit
+
+
+@intrinsic(prefer_literal=True)
+def gather(typer: Any, array: Any, index: Any, count: Any) -> Any:
+    """One value from each of the first `count` planes, at the row and column of `index`."""
+    lanes = Lanes(array.dtype, count.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        y, x = cgutils.unpack_tuple(builder, values[1])
+        vector = lanes.llvm(None)
+        for k in range(lanes.count):
+            value = builder.load(_address(context, builder, array, values[0], [y.type(k), y, x]))
+            vector = builder.insert_element(vector, value, _I32(k))
+        return vector
+
+    return lanes(array, types.UniTuple(types.intp, 2), count), emit
 
 
 @intrinsic(prefer_literal=True)

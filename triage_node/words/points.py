@@ -74,6 +74,13 @@ class Projection:
     offsets: Floats
     grey: Floats
 
+    def __post_init__(self) -> None:
+        length = 128 if self.scale.descriptor == Descriptor.SIFT else self.scale.patch**2
+        if self.axes.shape != (length, self.scale.components) or len(self.offsets) != len(
+            self.axes.T
+        ):
+            raise ValueError("the components do not fit their scale")
+
     def points(self, sites: Sites) -> Floats:
         """(n, dimensions)."""
         parts = [np.clip(sites.descriptors @ self.axes - self.offsets, -LIMIT, LIMIT)]
@@ -133,7 +140,9 @@ class Projection:
             points[-2] = down[start : start + height, None] * scale.position_weight
             y, x = top + short + start, left + short
             project = projector(scale.components)
-            project(pixels, y, x, filters, self.offsets, np.float32([gain, floor]), points, variance)
+            project(
+                pixels, y, x, filters, self.offsets, np.float32([gain, floor]), points, variance
+            )
             if scale.mean_grey:
                 around = pixels[y : y + height + 2 * reach, x : x + columns + 2 * reach]
                 grey = cv2.blur(around, (scale.patch, scale.patch))

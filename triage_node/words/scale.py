@@ -1,5 +1,6 @@
 """One level of the pyramid, and how its pixels become words."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 import cv2
@@ -43,12 +44,19 @@ class Scale(BaseModel):
         """Of a point: its appearance, then y and x."""
         return self.components + self.mean_grey + 2
 
-    def level(self, image: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The image with its longer side at this scale's size."""
-        height, width = (max(1, round(side * self.size / max(image.shape))) for side in image.shape)
-        if (height, width) == image.shape:
-            return image
-        return np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA))
+
+def pyramid(image: NDArray[np.float32], sizes: Iterable[int]) -> dict[int, NDArray[np.float32]]:
+    """The image with its longer side at each size. Each level is made from the one above."""
+    image = np.ascontiguousarray(image, np.float32)
+    if image.ndim != 2 or not image.size:
+        raise ValueError(f"an image has rows and columns, not the shape {image.shape}")
+    levels, shape = {}, image.shape
+    for size in sorted(set(sizes), reverse=True):
+        rows, columns = (max(1, round(side * size / max(shape))) for side in shape)
+        if image.shape != (rows, columns):
+            image = np.asarray(cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA))
+        levels[size] = image
+    return levels
 
 
 def inside(length: int) -> NDArray[np.intp]:

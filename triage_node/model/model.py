@@ -1,0 +1,103 @@
+"""The model: from a working image to its assessment."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from triage_node.errors import TriageError
+from triage_node.imaging import Film, Image
+from triage_node.model.assessment import CHEST_FRONTAL, UNKNOWN, Assessment
+from triage_node.model.categories import MISPOSED, Categories, objection
+from triage_node.model.findings import Findings
+from triage_node.model.pose import WRONG_POSES
+from triage_node.model.priority import URGENT, prioritise
+from triage_node.words.encoder import Encoder, Encoding
+from triage_node.words.kernels import Floats
+
+ADULT_AGE = 18
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """An image the right way up, with its encoding and its category."""
+
+    image: Image
+    encoding: Encoding
+    category: str
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Without `categories` every film is scored. `identity` is given by the model's file."""
+
+    encoder: Encoder
+    categories: Categories | None
+    findings: Findings | None
+    identity: str = "unsaved"
+    urgent: tuple[str, ...] = URGENT
+
+    def encode(self, image: Image) -> Floats:
+        """The image's histogram of visual words: (bins,), with the sum 1."""
+        return self.encoder.encode(image).histogram
+
+    def assess(self, image: Image) -> Assessment:
+        """Assess a working image, as `read_image` gives it."""
+        sighting = self.recognise(image)
+        return self.judge(sighting.encoding, sighting.category)
+
+    def assess_film(self, film: Film) -> Assessment:
+        """As `assess`, but declines what only a header can show: a child, or raw pixels."""
+        assessment = self.assess(film.image)
+        if film.for_processing:
+            reason = "the image is raw (For Processing), not the one that readers see"
+        elif film.age_years is not None and film.age_years < ADULT_AGE:
+            reason = f"the patient is under {ADULT_AGE}, and the model is for adults"
+        else:
+            return assessment
+        return Assessment.declined(reason, assessment.category, assessment.histogram)
+
+    def recognise(self, image: Image) -> Sighting:
+        """Find the image's category, and put a turned or inverted chest right."""
+        sighting = self._look(image)
+        if sighting.category != MISPOSED:
+            return sighting
+        tries = (self._look(pose.of(image)) for pose in WRONG_POSES)
+        upright = [each for each in tries if each.category == CHEST_FRONTAL]
+        return upright[0] if len(upright) == 1 else replace(sighting, category=UNKNOWN)
+
+    def judge(self, encoding: Encoding, category: str) -> Assessment:
+        if reason := objection(category):
+            return Assessment.declined(reason, category, encoding.histogram)
+        if not self.findings:
+            return Assessment.declined("the model knows no findings", category, encoding.histogram)
+        findings = self.findings.score(encoding)
+        scores = {name: finding.score for name, finding in findings.items()}
+        priority, urgency = prioritise(scores, self.findings.calibrations, self.urgent)
+        return Assessment(category, priority, urgency, findings, histogram=encoding.histogram)
+
+    @property
+    def finding_names(self) -> list[str]:
+        return list(self.findings.calibrations) if self.findings else []
+
+    def with_urgent(self, names: Iterable[str]) -> Self:
+        """The same model, with a site's own list of the findings that raise a film."""
+        urgent = tuple(names)
+        if unknown := [name for name in urgent if name not in self.finding_names]:
+            raise TriageError(
+                f"the model has no finding called {unknown[0]}; "
+                f"choose the urgent ones from {', '.join(self.finding_names)}"
+            )
+        return replace(self, urgent=urgent)
+
+    def warm_up(self) -> None:
+        """Load the compiled kernels, so that the first film is as quick as the rest."""
+        self.assess(np.eye(64, dtype=np.float32))
+
+    def _look(self, image: Image) -> Sighting:
+        encoding = self.encoder.encode(image)
+        if not encoding.histogram.any():
+            return Sighting(image, encoding, UNKNOWN)
+        category = self.categories.predict(encoding) if self.categories else CHEST_FRONTAL
+        return Sighting(image, encoding, category)

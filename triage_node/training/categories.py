@@ -1,0 +1,94 @@
+"""Learning to tell body parts and views apart."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations, cycle
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triage_node.model.assessment import CHEST_FRONTAL
+from triage_node.model.categories import MISPOSED, Categories, Duels, Neighbours, likeness
+from triage_node.model.pose import WRONG_POSES, Pose
+from triage_node.training.folds import FOLDS, deal
+from triage_node.training.labels import Example
+from triage_node.training.recipe import CategoryRecipe
+from triage_node.training.svm import MAX_FILMS, Gram, Question
+from triage_node.training.views import Encodings, View
+from triage_node.words.encoder import Encoding
+from triage_node.words.kernels import Floats
+
+_MOST_OF_A_KIND = 1200
+#: A category with fewer films than this also learns their mirror images.
+_FEW = 300
+#: A film is unknown if it is this many deviations less typical than its category's films are.
+_STRANGE = 5.0
+
+
+def learn_categories(
+    examples: Sequence[Example], recipe: CategoryRecipe, encodings: Encodings
+) -> Categories:
+    chosen = _views(examples, encodings.workshop.seed)
+    views = [view for group in chosen.values() for view in group]
+    kinds = np.repeat(np.arange(len(chosen)), [len(group) for group in chosen.values()])
+    films = encodings.stacked(
+        "Encoding for categories", views, residuals=recipe.residual_weight > 0
+    )
+    scales = [dictionary.scale for dictionary in encodings.encoder.dictionaries]
+    used = [scale.size <= recipe.largest_scale for scale in scales]
+    films.histogram[:, ~np.repeat(used, [scale.words for scale in scales])] = 0
+
+    classifier: Duels | Neighbours
+    if recipe.classifier == "neighbours":
+        classifier = Neighbours(films.histogram, kinds.astype(np.float32))
+    else:
+        folds = deal([view.example for view in views], FOLDS, encodings.workshop.seed)
+        classifier = _duels(Gram(films, recipe, encodings.workshop), kinds, folds)
+    typical, floors = zip(*(_typical(films, kinds == k) for k in range(len(chosen))), strict=True)
+    return Categories(tuple(chosen), classifier, np.stack(typical), np.array(floors, np.float32))
+
+
+def _views(examples: Sequence[Example], seed: int) -> dict[str, list[View]]:
+    """A bounded sample of each category, and frontal chests in wrong poses as one more."""
+    films: dict[str, list[Example]] = defaultdict(list)
+    for index in np.random.default_rng(seed).permutation(len(examples)):
+        if category := examples[index].category:
+            films[category].append(examples[index])
+    views = {}
+    for category, group in sorted(films.items()):
+        poses = [Pose(), Pose(mirrored=True)] if len(group) < _FEW else [Pose()]
+        views[category] = [View(film, pose) for film in group for pose in poses]
+    if chests := films.get(CHEST_FRONTAL):
+        poses = WRONG_POSES * min(len(chests), _FEW // 4)
+        views[MISPOSED] = [View(film, pose) for film, pose in zip(cycle(chests), poses)]
+    most = _MOST_OF_A_KIND
+    while sum(min(most, len(group)) for group in views.values()) > MAX_FILMS:
+        most -= 1
+    return {category: group[:most] for category, group in views.items()}
+
+
+def _duels(gram: Gram, kinds: NDArray[np.intp], folds: NDArray[np.intp]) -> Duels:
+    count, recipe = kinds.max() + 1, gram.recipe
+    answers = [
+        (kinds == first).astype(np.int8) - (kinds == second)
+        for first, second in combinations(range(count), 2)
+    ]
+    c, gamma = recipe.c[0], recipe.gamma[0]
+    if len(recipe.c) * len(recipe.gammas) > 1:
+        right = {}
+        for gamma in recipe.gammas:
+            values = gram.search([Question(each, c) for each in answers], folds, gamma)
+            for c, decisions in zip(recipe.c, values, strict=True):
+                guesses = [Duels.tally(row, count).argmax() for row in decisions]
+                right[c, gamma] = np.count_nonzero(guesses == kinds)
+        c, gamma = max(right, key=right.__getitem__)
+    solution = gram.solve([Question(each, c) for each in answers], gamma)
+    return Duels(gram.machine(solution, gram.tops()))
+
+
+def _typical(films: Encoding, members: NDArray[np.bool_]) -> tuple[Floats, float]:
+    """A category's mean histogram, and the least likeness to it that is not strange."""
+    histograms = films.histogram[members]
+    others = (histograms.sum(axis=0) - histograms) / (len(histograms) - 1)
+    alike = likeness(histograms, np.maximum(others, 0))
+    return histograms.mean(axis=0), float(alike.mean() - _STRANGE * alike.std())

@@ -1,0 +1,136 @@
+"""Learning one asymmetric-cost SVM for each finding, and one for the side of each that has sides.
+
+Films that do not fit in one kernel matrix are dealt into shards. Each shard trains its own SVMs,
+and since the kernel is additive, their mean is one table again.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import roc_auc_score
+
+from triage_node.model.assessment import Side
+from triage_node.model.findings import Findings
+from triage_node.model.machine import Machine
+from triage_node.model.pose import Pose
+from triage_node.training.calibration import fit_calibration, fit_sigmoid
+from triage_node.training.folds import FOLDS, deal
+from triage_node.training.labels import Example
+from triage_node.training.recipe import FindingRecipe
+from triage_node.training.svm import MAX_FILMS, Gram, Question
+from triage_node.training.views import Encodings, View
+from triage_node.words.kernels import Floats
+
+
+@dataclass(frozen=True)
+class Syllabus:
+    """The findings to learn, and those of them whose side is to be learnt too."""
+
+    findings: Sequence[str]
+    sided: Sequence[str]
+
+    def views(self, examples: Sequence[Example]) -> list[View]:
+        """The mirror image of a film with a finding on the left is one with it on the right."""
+        known = [example for example in examples if example.answers.keys() & self.findings]
+        sided = [example for example in known if any(map(example.side, self.sided))]
+        return [*map(View, known), *(View(example, Pose(mirrored=True)) for example in sided)]
+
+    def answers(self, view: View) -> list[int]:
+        """1, -1 or 0 for unknown: whether each finding is present, then whether it is left."""
+        example, mirrored = view.example, view.pose.mirrored
+        present = [{True: 1, False: -1, None: 0}[example.answers.get(f)] for f in self.findings]
+        left = [{Side.LEFT: 1, Side.RIGHT: -1, None: 0}[example.side(f)] for f in self.sided]
+        return [0] * len(present) + [-each for each in left] if mirrored else present + left
+
+
+def learn_findings(
+    examples: Sequence[Example], syllabus: Syllabus, recipe: FindingRecipe, encodings: Encodings
+) -> Findings:
+    views = syllabus.views(examples)
+    answers = np.array([syllabus.answers(view) for view in views], np.int8).T
+    costs = [recipe.costs.get(name, 1.0) for name in syllabus.findings]
+    questions = [
+        Question(row, recipe.c[0], cost)
+        for row, cost in zip(answers, costs + [1.0] * len(syllabus.sided), strict=True)
+    ]
+    machine, held_out = _learn(views, questions, recipe, encodings)
+
+    normal = np.array([view.example.is_normal for view in views])
+    calibrations = {}
+    for name, cost, row, values in zip(syllabus.findings, costs, answers, held_out, strict=False):
+        known, absent = row != 0, row < 0
+        normals = values[absent & normal] if (absent & normal).sum() >= FOLDS else values[absent]
+        present = row[known] > 0
+        calibrations[name] = fit_calibration(
+            values[known], present, normals, cost, recipe.stat_share
+        )
+        encodings.workshop.say(
+            f"{name}: in {present.sum():,} of {len(present):,} films, "
+            f"out-of-fold AUC {roc_auc_score(present, values[known]):.3f}"
+        )
+    lefts = zip(syllabus.sided, answers[len(costs) :], held_out[len(costs) :], strict=True)
+    sides = {name: fit_sigmoid(values[row != 0], row[row != 0] > 0) for name, row, values in lefts}
+    return Findings(machine, calibrations, sides)
+
+
+def _learn(
+    views: Sequence[View],
+    questions: Sequence[Question],
+    recipe: FindingRecipe,
+    encodings: Encodings,
+) -> tuple[Machine, Floats]:
+    """The SVMs of all the films, and the out-of-fold decision values, (questions, films)."""
+    examples, workshop = [view.example for view in views], encodings.workshop
+    count = -(-len(views) // MAX_FILMS)
+    folds, shards = deal(examples, FOLDS, workshop.seed), np.empty(len(views), np.intp)
+    shards[np.lexsort([question.answers for question in questions])] = np.arange(len(views)) % count
+
+    total, taught = None, np.zeros((FOLDS + 1) * len(questions))
+    for shard in range(count):
+        rows = np.flatnonzero(shards == shard)
+        films = encodings.stacked(
+            "Encoding for findings",
+            [views[row] for row in rows],
+            residuals=recipe.residual_weight > 0,
+        )
+        gram = Gram(films, recipe, workshop)
+        here = [replace(question, answers=question.answers[rows]) for question in questions]
+        if total is None:
+            (cs, gamma), tops = _choose(gram, here, folds[rows]), gram.tops()
+        # No film is in the fold after the last, so those SVMs learn from all.
+        solution = gram.solve(
+            [
+                replace(question, c=c).without(folds[rows] == fold)
+                for fold in range(FOLDS + 1)
+                for question, c in zip(here, cs, strict=True)
+            ],
+            gamma,
+        )
+        machine = gram.machine(solution, tops)
+        total = machine if total is None else total + machine
+        taught += solution.weights.any(axis=1)
+        del films, gram
+    assert total is not None
+
+    mean = np.diag(1 / np.maximum(taught, 1)).reshape(FOLDS + 1, len(questions), -1)
+    machines = [total.mixed(shares) for shares in mean]
+    scoring = zip(encodings.each("Scoring out of fold", views), folds, strict=True)
+    return machines[-1], np.stack([machines[fold].decide(film) for film, fold in scoring], axis=1)
+
+
+def _choose(
+    gram: Gram, questions: Sequence[Question], folds: NDArray[np.intp]
+) -> tuple[list[float], float]:
+    """The C of each question, and the γ of all, that give the best out-of-fold AUC."""
+    grid, gammas = gram.recipe.c, gram.recipe.gammas
+    aucs = np.zeros((len(gammas), len(grid), len(questions)))
+    for g, gamma in enumerate(gammas if len(gammas) * len(grid) > 1 else []):
+        values = gram.search(questions, folds, gamma)
+        for c, q in np.ndindex(aucs.shape[1:]):
+            answers = questions[q].answers
+            if answers.min() < 0 < answers.max():
+                aucs[g, c, q] = roc_auc_score(answers[answers != 0], values[c, answers != 0, q])
+    best = aucs.max(axis=1).sum(axis=1).argmax()
+    return [grid[c] for c in aucs[best].argmax(axis=0)], gammas[best]

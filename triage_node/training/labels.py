@@ -1,0 +1,185 @@
+"""Labels files: which films there are, and what is known of each."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import charset_normalizer
+
+from triage_node.errors import TriageError
+from triage_node.model.assessment import CHEST_FRONTAL, Side
+
+_RESERVED = ("file", "patient", "fold", "category")
+_ANSWERS = dict.fromkeys(["1", "true", "yes", "y"], True) | dict.fromkeys(
+    ["0", "false", "no", "n"], False
+)
+_UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"}
+_MAX_BYTES = 256 << 20
+_MAX_TITLE_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Example:
+    """A labelled film. `answers` holds only what is known, and `notes` the other columns."""
+
+    path: Path
+    origin: str
+    patient: str | None
+    fold: str | None
+    category: str | None
+    answers: Mapping[str, bool]
+    notes: Mapping[str, str]
+
+    @property
+    def group(self) -> str:
+        """What a split must keep together. A film with no patient is a patient of its own."""
+        return self.patient or str(self.path)
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether the film is labelled, and has no finding."""
+        return bool(self.answers) and not any(self.answers.values())
+
+    def side(self, finding: str) -> Side | None:
+        """The side of a finding that is marked on one side only."""
+        sides = [side for side in Side if self.answers.get(f"{finding}_{side}")]
+        return sides[0] if len(sides) == 1 else None
+
+
+def finding_names(examples: Iterable[Example]) -> list[str]:
+    """In the order of the columns. `effusion_left` beside `effusion` is a side, not a finding."""
+    columns = {name: None for example in examples for name in example.answers}
+    sides = {f"{name}_{side}" for name in columns for side in Side}
+    return [name for name in columns if name not in sides]
+
+
+def read_labels(paths: Sequence[Path]) -> list[Example]:
+    """The films of all the files. Rows that name the same film are joined."""
+    films: dict[Path, Example] = {}
+    for path in paths:
+        for example in _examples(path):
+            earlier = films.get(example.path)
+            films[example.path] = _join(earlier, example) if earlier else example
+    examples = [_categorised(example) for example in films.values()]
+
+    missing = [example for example in examples if not example.path.is_file()]
+    if missing:
+        more = f", nor {len(missing) - 1} more" if missing[1:] else ""
+        raise TriageError(
+            f"{missing[0].origin}: there is no file {missing[0].path}{more}; "
+            "give each path relative to the labels file"
+        )
+    firsts: dict[str, Example] = {}
+    for example in examples:
+        first = firsts.setdefault(example.group, example) if example.fold else example
+        if first.fold != example.fold:
+            raise TriageError(
+                f"{example.origin}: the patient is in fold {example.fold}, but in fold "
+                f"{first.fold} at {first.origin}; keep each patient in one fold"
+            )
+    return examples
+
+
+def _examples(path: Path) -> Iterator[Example]:
+    rows = dict(_rows(path))
+    if not rows:
+        raise TriageError(f"{path} lists no films")
+    others = [name for name in next(iter(rows.values())) if name not in _RESERVED]
+    findings = [name for name in others if _is_finding(row[name] for row in rows.values())]
+    for origin, row in rows.items():
+        if not row["file"]:
+            raise TriageError(f"{origin}: the file is empty; name the film or delete the row")
+        for name in findings:
+            if _plain(row[name]) not in _ANSWERS and _plain(row[name]) not in _UNKNOWN:
+                raise TriageError(f'{origin}: {name} is "{row[name]}"; use 1, 0 or leave it empty')
+        patient, fold, category = (_known(row.get(name, "")) for name in _RESERVED[1:])
+        yield Example(
+            path=(path.parent / row["file"].replace("\\", "/")).resolve(),
+            origin=origin,
+            patient=patient,
+            fold=fold,
+            category=category and as_name(category),
+            answers={name: _ANSWERS[_plain(row[name])] for name in findings if _known(row[name])},
+            notes={name: row[name] for name in others if name not in findings},
+        )
+
+
+def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row below the header, with where it stands."""
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise TriageError(f"{path} is over {_MAX_BYTES >> 20} MB; is it a labels file?")
+        text = str(charset_normalizer.from_path(path).best() or "")
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=_separator(path, text))
+        header = next([*map(as_name, row)] for row in reader if "file" in map(as_name, row))
+        if twice := [name for name in header if name and header.count(name) > 1]:
+            raise TriageError(f"{path} has two columns called {twice[0]}; rename one")
+        for row in reader:
+            cells, origin = [cell.strip() for cell in row], f"{path} line {reader.line_num}"
+            if any(cells[len(header) :]):
+                raise TriageError(f"{origin} has more cells than the header; check its quotes")
+            if any(cells) and [*map(as_name, cells)] != header:
+                cells += [""] * (len(header) - len(cells))
+                yield origin, {k: cell for k, cell in zip(header, cells, strict=False) if k}
+    except (OSError, csv.Error) as error:
+        raise TriageError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+
+
+def _separator(path: Path, text: str) -> str:
+    """The separator that makes the most columns of the header, which has a `file` column."""
+    for line in text.splitlines()[:_MAX_TITLE_ROWS]:
+        splits = {mark: next(csv.reader([line], delimiter=mark)) for mark in ",;\t|"}
+        if marks := [mark for mark, cells in splits.items() if "file" in map(as_name, cells)]:
+            return max(marks, key=lambda mark: len(splits[mark]))
+    raise TriageError(f"{path} has no column called file; save it as CSV, with a header row")
+
+
+def as_name(text: str) -> str:
+    """`Pleural Effusion` is `pleural_effusion`."""
+    return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
+
+
+def _plain(cell: str) -> str:
+    """A cell without its letter case, and a whole number without a spreadsheet's decimals."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", cell.casefold())
+
+
+def _known(cell: str) -> str | None:
+    return None if _plain(cell) in _UNKNOWN else _plain(cell)
+
+
+def _is_finding(cells: Iterable[str]) -> bool:
+    known = [cell in _ANSWERS for cell in map(_known, cells) if cell]
+    return 2 * sum(known) >= len(known) > 0
+
+
+def _join(first: Example, second: Example) -> Example:
+    facts = [
+        {"patient": e.patient, "fold": e.fold, "category": e.category, **e.answers}
+        for e in (first, second)
+    ]
+    for name, value in facts[0].items():
+        if value is not None and facts[1].get(name) not in (None, value):
+            raise TriageError(f"{second.origin}: {name} differs from {first.origin}, the same film")
+    return replace(
+        first,
+        patient=first.patient or second.patient,
+        fold=first.fold or second.fold,
+        category=first.category or second.category,
+        answers={**first.answers, **second.answers},
+        notes={**first.notes, **second.notes},
+    )
+
+
+def _categorised(example: Example) -> Example:
+    if not example.answers:
+        return example
+    if example.category not in (None, CHEST_FRONTAL):
+        raise TriageError(
+            f"{example.origin}: a {example.category} film has findings, but only frontal chests "
+            "are scored; leave its findings empty"
+        )
+    return replace(example, category=CHEST_FRONTAL)

@@ -1,0 +1,86 @@
+"""Labelled films as encodings, which stay on disk until they are needed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from triage_node.errors import TriageError
+from triage_node.imaging import UnreadableFilmError, read_image
+from triage_node.model.pose import Pose
+from triage_node.training.labels import Example
+from triage_node.training.workshop import Workshop
+from triage_node.words.encoder import Encoder, Encoding
+
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class View:
+    """A film, as it is or in another pose."""
+
+    example: Example
+    pose: Pose = field(default_factory=Pose)
+
+
+def stamp(path: Path) -> tuple[str, int, int]:
+    """What changes when a file does."""
+    status = path.stat()
+    return str(path), status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True)
+class Encodings:
+    encoder: Encoder
+    workshop: Workshop
+
+    def each(self, task: str, views: Sequence[View]) -> Iterator[Encoding]:
+        """The views' encodings. If films cannot be read, the error at the end names them all."""
+        faults: dict[str, None] = {}
+        for result in self.workshop.each(task, self._encoding, views):
+            if isinstance(result, str):
+                faults[result] = None
+            elif not faults:
+                yield result
+        if faults:
+            raise unreadable(list(faults))
+
+    def stacked(self, task: str, views: Sequence[View], *, residuals: bool) -> Encoding:
+        """All at once, a row for each view. Residuals are in half precision, to save memory."""
+        words = [dictionary.words for dictionary in self.encoder.dictionaries]
+        length = sum(each.size for each in words) if residuals else 0
+        histograms = np.empty((len(views), sum(map(len, words))), np.float32)
+        rest: Any = np.empty((len(views), length), np.float16)
+        for row, encoding in enumerate(self.each(task, views)):
+            histograms[row], rest[row] = encoding.histogram, encoding.residuals[:length]
+        return Encoding(histograms, rest)
+
+    @cached_property
+    def _remembered(self) -> Any:
+        return self.workshop.remembering(_encode)
+
+    def _encoding(self, view: View) -> Encoding | str:
+        path = view.example.path
+        try:
+            key = (self.encoder.identity, self.encoder.residuals, stamp(path), repr(view.pose))
+            return Encoding(*self._remembered(key, self.encoder.encode, path, view.pose))
+        except UnreadableFilmError as error:
+            return fault(view.example, error)
+
+
+def _encode(encode: Any, path: Path, pose: Pose) -> tuple[Any, Any]:
+    encoding = encode(pose.of(read_image(path)))
+    return encoding.histogram, encoding.residuals.astype(np.float16)
+
+
+def fault(example: Example, error: UnreadableFilmError) -> str:
+    return f"{example.origin}: {example.path.name}: {error}"
+
+
+def unreadable(faults: Sequence[str]) -> TriageError:
+    more = [f"and {len(faults) - _MOST_NAMED} more"] if faults[_MOST_NAMED:] else []
+    lines = ["these films cannot be read; mend them or delete their rows", *faults[:_MOST_NAMED]]
+    return TriageError("\n  ".join(lines + more))
