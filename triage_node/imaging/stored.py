@@ -103,7 +103,7 @@ def _run_length(stream: bytes, dataset: Dataset, rows: int, columns: int) -> Pix
 
 def _cell_and_samples(dataset: Dataset) -> tuple[np.dtype[np.generic], int]:
     bits, samples = number(dataset, "BitsAllocated", 0), number(dataset, "SamplesPerPixel", 1)
-    if bits not in (8, 16, 32) or samples not in (1, 3):
+    if (samples, bits) not in ((1, 8), (1, 16), (1, 32), (3, 8), (3, 16)):
         raise UnreadableFilmError(f"pixels of {samples:g} × {bits:g} bits are not supported")
     return np.dtype(f"<u{int(bits) // 8}"), int(samples)
 

@@ -53,9 +53,7 @@ def to_jpeg(image: Image, size: int) -> bytes:
 
 
 def _shrink(pixels: Pixels, rows: int, columns: int) -> Pixels:
-    while pixels.shape[0] >= 2 * rows and pixels.shape[1] >= 2 * columns:
-        # OpenCV halves an image several times faster than it shrinks one by any other factor.
-        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    """In one step. Halving first is faster, but its added blur moves the scores."""
     if pixels.shape == (rows, columns):
         return pixels
     return cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
