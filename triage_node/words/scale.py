@@ -50,6 +50,8 @@ def pyramid(image: NDArray[np.float32], sizes: Iterable[int]) -> dict[int, NDArr
     image = np.ascontiguousarray(image, np.float32)
     if image.ndim != 2 or not image.size:
         raise ValueError(f"an image has rows and columns, not the shape {image.shape}")
+    if not np.isfinite(image.max() - image.min()):
+        raise ValueError("an image's values must be finite")
     levels, shape = {}, image.shape
     for size in sorted(set(sizes), reverse=True):
         rows, columns = (max(1, round(side * size / max(shape))) for side in shape)

@@ -1,0 +1,17 @@
+import argparse
+import json
+from dataclasses import asdict
+from importlib import import_module
+
+TIMED = ["encode"]
+
+parser = argparse.ArgumentParser(
+    "python -m benchmarks", description="Time the product beside its peer, in one run."
+)
+parser.add_argument("name", nargs="?", choices=TIMED, help="default: all of them")
+parser.add_argument("--json", action="store_true", help="print one JSON object a line")
+arguments = parser.parse_args()
+
+for name in [arguments.name] if arguments.name else TIMED:
+    for result in import_module(f"benchmarks.{name}").run():
+        print(json.dumps(asdict(result)) if arguments.json else result, flush=True)
