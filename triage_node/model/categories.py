@@ -28,7 +28,7 @@ class Duels:
         margins = np.full((count, count), np.inf, np.float32)
         first, second = np.triu_indices(count, 1)
         margins[first, second], margins[second, first] = decisions, -decisions
-        return (margins > 0).sum(axis=1) + np.tanh(margins.min(axis=1)) / 2  # type: ignore[no-any-return]
+        return (margins > 0).sum(axis=1) + np.tanh(margins.min(axis=1)) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Neighbours:
         nearest = np.argsort(np.abs(self.histograms - encoding.histogram).sum(axis=1))[:3]
         # Where all three differ, the nearest decides.
         weights = 1 - np.arange(len(nearest)) / 10
-        return np.bincount(self.categories[nearest].astype(np.intp), weights, count)  # type: ignore[return-value]
+        return np.bincount(self.categories[nearest].astype(np.intp), weights, count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Categories:
 
 def likeness(histograms: Floats, typical: Floats) -> Floats:
     """The Bhattacharyya coefficient: 1 for equal histograms, and 0 if they share no word."""
-    return np.sqrt(histograms * typical).sum(axis=-1)  # type: ignore[no-any-return]
+    return np.sqrt(histograms * typical).sum(axis=-1)
 
 
 def objection(category: str) -> str | None:

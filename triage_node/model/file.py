@@ -84,7 +84,7 @@ def load_model(path: str | Path | None = None) -> Model:
                     f"{FORMAT}; upgrade triage-node"
                 )
             model = json.loads(arrays["model"].tobytes(), object_hook=lambda o: _built(o, arrays))
-        return replace(model, identity=hashlib.sha256(content).hexdigest()[:12])  # type: ignore[no-any-return]
+        return replace(model, identity=hashlib.sha256(content).hexdigest()[:12])
     except TriageError:
         raise
     except OSError as error:

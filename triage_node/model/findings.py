@@ -21,7 +21,7 @@ class Sigmoid:
     intercept: float
 
     def __call__(self, decisions: ArrayLike) -> NDArray[np.float64]:
-        return 0.5 + np.tanh((self.slope * np.asarray(decisions, float) + self.intercept) / 2) / 2  # type: ignore[no-any-return]
+        return 0.5 + np.tanh((self.slope * np.asarray(decisions, float) + self.intercept) / 2) / 2
 
 
 @dataclass(frozen=True)

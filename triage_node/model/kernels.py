@@ -21,11 +21,11 @@ class Kernel(StrEnum):
 
     def terms(self, x: Floats, y: Floats) -> Floats:
         """Each bin's term of the kernel's sum."""
-        return _term.py_func(list(Kernel).index(self), x, y)  # type: ignore[no-any-return]
+        return _term.py_func(list(Kernel).index(self), x, y)
 
     def sums(self, rows: Floats, columns: Floats) -> Floats:
         """The kernel's sum for each pair of histograms: (len(rows), len(columns))."""
-        return _sums(list(Kernel).index(self), rows, columns)  # type: ignore[no-any-return]
+        return _sums(list(Kernel).index(self), rows, columns)
 
     def of(self, sums: Floats, gamma: float) -> Floats:
         return sums if self.additive else np.exp(np.float32(-gamma) * sums)

@@ -35,7 +35,7 @@ class Tables:
             self.values.reshape(len(self.values), -1),
             below + np.arange(len(below)) * (last + 1),
         )
-        return flat.take(at, axis=1) * (1 - above) + flat.take(at + 1, axis=1) * above  # type: ignore[no-any-return]
+        return flat.take(at, axis=1) * (1 - above) + flat.take(at + 1, axis=1) * above
 
     def decide(self, histograms: Floats) -> Floats:
         return np.stack([self.terms(histogram).sum(axis=1) for histogram in histograms])

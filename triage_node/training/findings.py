@@ -89,7 +89,7 @@ def _learn(
 
     total, taught = None, np.zeros((FOLDS + 1) * len(questions))
     for shard in range(count):
-        rows = np.flatnonzero(shards == shard)
+        rows = np.flatnonzero(shards == shard).tolist()
         films = encodings.stacked(
             "Encoding for findings",
             [views[row] for row in rows],

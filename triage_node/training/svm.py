@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import SVC
 
+from triage_node.model.kernels import Kernel
 from triage_node.model.machine import Machine, SupportVectors, Tables
 from triage_node.training.recipe import SvmRecipe
 from triage_node.training.workshop import Workshop
@@ -16,7 +17,8 @@ from triage_node.words.kernels import Floats
 
 #: The most films in one kernel matrix.
 MAX_FILMS = 6000
-_KNOTS = 12
+#: Points in the table of each bin. The χ² term is smooth, and needs fewer.
+_KNOTS = {Kernel.INTERSECTION: 16, Kernel.ADDITIVE_CHI2: 8}
 _ROWS, _COLUMNS = 256, 4096
 
 
@@ -87,7 +89,7 @@ class Gram:
         kernel, histograms, weights = self.recipe.kernel, self.films.histogram, solution.weights
         part: Tables | SupportVectors
         if kernel.additive:
-            knots = Tables.knots(tops, _KNOTS)
+            knots = Tables.knots(tops, _KNOTS[kernel])
             part = Tables(tops, np.stack([weights @ kernel.terms(histograms, k) for k in knots], 2))
         else:
             used = weights.any(axis=0)
@@ -100,7 +102,7 @@ class Gram:
 
     def tops(self) -> Floats:
         """Where each bin's table ends. Beyond its greatest value a bin adds nothing new."""
-        return np.maximum(self.films.histogram.max(axis=0), np.float32(1e-9))  # type: ignore[no-any-return]
+        return np.maximum(self.films.histogram.max(axis=0), np.float32(1e-9))
 
     def _compare(self, start: int) -> None:
         end, histograms = start + _ROWS, self.films.histogram

@@ -56,4 +56,4 @@ class Encoder:
 def _damped(sums: Floats) -> Floats:
     """The signed square root, at length 1, so that no frequent word drowns the others."""
     sizes = np.abs(sums)
-    return np.copysign(np.sqrt(sizes / max(sizes.sum(), 1e-9)), sums)  # type: ignore[no-any-return]
+    return np.copysign(np.sqrt(sizes / max(sizes.sum(), 1e-9)), sums)

@@ -28,7 +28,8 @@ from triage_node.words.lanes import (
     to_float,
 )
 
-Floats = NDArray[np.float32]
+#: Always float32. NumPy's stubs cannot follow that through arithmetic, so the type is wider.
+Floats = NDArray[Any]
 Integers = NDArray[np.int32]
 
 #: A band's rows and columns are multiples of these.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -33,6 +34,7 @@ def describe(scale: Scale, level: Floats, ys: Indices, xs: Indices) -> Sites:
     padded = np.pad(level, scale.patch // 2, mode="edge")
     patches = sliding_window_view(padded, (scale.patch, scale.patch))[ys, xs].reshape(len(ys), -1)
     grey = patches.mean(axis=1)
+    descriptors: Floats
     match scale.descriptor:
         case Descriptor.RAW:
             descriptors = patches
@@ -101,7 +103,7 @@ class Projection:
             yield from self._filtered(level)
 
     def _grey(self, grey: Floats) -> Floats:
-        return np.clip((grey - self.grey[0]) / self.grey[1], -LIMIT, LIMIT)  # type: ignore[no-any-return]
+        return np.clip((grey - self.grey[0]) / self.grey[1], -LIMIT, LIMIT)
 
     def _described(self, level: Floats) -> Band:
         ys, xs = np.meshgrid(*self.grid(level), indexing="ij")
@@ -111,17 +113,22 @@ class Projection:
         dropped = np.pad(~sites.varied.reshape(ys.shape), padding, constant_values=True)
         return Band(np.ascontiguousarray(points), dropped)
 
+    @cached_property
+    def _filters(self) -> tuple[Floats, Floats]:
+        """The `filters` and `contrast` with which the kernel gives this kind of descriptor."""
+        if self.scale.descriptor == Descriptor.RAW:
+            return np.vstack([self.axes, self.axes.sum(axis=0)]), np.array([0, 1], np.float32)
+        # With zero-mean filters the patch's mean drops out, and its centre with it.
+        filters = np.pad(self.axes - self.axes.mean(axis=0), ((0, 1), (0, 0)))
+        return filters, np.array([1, self.scale.noise_floor**2], np.float32)
+
     def _filtered(self, level: Floats) -> Iterator[Band]:
         """The same points as `describe` gives, as linear filters: no patch is copied."""
         scale, (ys, xs) = self.scale, self.grid(level)
         reach = scale.patch // 2
         columns = len(xs) + -len(xs) % COLUMN_STEP
         rows = max(1, _BAND_PIXELS // columns // ROW_STEP) * ROW_STEP
-        filters, gain, floor = self.axes, 0.0, 1.0
-        if scale.descriptor == Descriptor.NORMALISED:
-            filters, gain, floor = filters - filters.mean(axis=0), 1.0, scale.noise_floor**2
-        # The kernel takes differences from the patch's centre. The last row adds the centre back.
-        filters = np.vstack([filters, filters.sum(axis=0) * (1 - gain)])
+        filters, contrast = self._filters
 
         top, left = ys[0] - reach, xs[0] - reach
         bottom, right = ys[-1] + ROW_STEP + reach, xs[0] + columns + reach
@@ -140,9 +147,7 @@ class Projection:
             points[-2] = down[start : start + height, None] * scale.position_weight
             y, x = top + short + start, left + short
             project = projector(scale.components)
-            project(
-                pixels, y, x, filters, self.offsets, np.float32([gain, floor]), points, variance
-            )
+            project(pixels, y, x, filters, self.offsets, contrast, points, variance)
             if scale.mean_grey:
                 around = pixels[y : y + height + 2 * reach, x : x + columns + 2 * reach]
                 grey = cv2.blur(around, (scale.patch, scale.patch))

@@ -26,10 +26,10 @@ class Scale(BaseModel):
     size: int = Field(ge=16, le=1024)
     descriptor: Descriptor = Descriptor.NORMALISED
     patch: int = Field(9, ge=3, le=31)
-    noise_floor: float = Field(0, ge=0, le=1)
+    noise_floor: float = Field(0.0, ge=0, le=1)
     components: int = Field(7, ge=1, le=24)
     mean_grey: bool = False
-    position_weight: float = Field(6, ge=0, le=20)
+    position_weight: float = Field(6.0, ge=0, le=20)
     words: int = Field(1000, ge=2, le=4096)
 
     @field_validator("patch")
