@@ -19,10 +19,10 @@ class PeerEncoder:
             index.add(dictionary.words)
 
     def encode(self, image: Floats) -> Floats:
-        levels = pyramid(image, [each.scale.size for each in self.dictionaries])
+        levels = pyramid(image, [each.scale for each in self.dictionaries])
         shares = []
-        for index, dictionary in zip(self.indexes, self.dictionaries, strict=True):
-            _, nearest = index.search(_points(dictionary, levels[dictionary.scale.size]), 1)
+        for index, dictionary, level in zip(self.indexes, self.dictionaries, levels, strict=True):
+            _, nearest = index.search(_points(dictionary, level), 1)
             shares.append(np.bincount(nearest.ravel(), minlength=index.ntotal) / len(nearest))
         return np.concatenate(shares, dtype=np.float32) / len(shares)
 

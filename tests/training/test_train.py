@@ -73,9 +73,9 @@ def test_only_an_urgent_finding_raises_a_film(model):
 @pytest.mark.parametrize(
     "choices",
     [
-        {"words": {"descriptor": "raw", "words": 40}},
-        {"words": {"descriptor": "sift", "words": 40}, "scales": [96]},
-        {"words": {"mean_grey": True, "words": 40}, "categories": {"classifier": "neighbours"}},
+        {"words": {"descriptor": "raw", "words": 80}},
+        {"words": {"descriptor": "sift", "words": 80}, "scales": [96]},
+        {"words": {"mean_grey": True, "words": 80}, "categories": {"classifier": "neighbours"}},
         {"categories": {"kernel": "chi2", "gamma": [0.5, 1]}, "findings": {"kernel": "rbf"}},
         {"categories": {"c": [1, 10]}, "findings": {"kernel": "additive_chi2", "c": [1, 10]}},
     ],
@@ -84,7 +84,7 @@ def test_only_an_urgent_finding_raises_a_film(model):
 def test_every_choice_of_the_papers_learns_and_survives_saving(
     choices, examples, workshop, tmp_path
 ):
-    recipe = Recipe.model_validate({"scales": [64, 32], "words": {"words": 40}} | choices)
+    recipe = Recipe.model_validate({"scales": [64, 32], "words": {"words": 80}} | choices)
     save_model(train(examples, recipe, workshop), tmp_path / "model.npz")
     assert_learnt(load_model(tmp_path / "model.npz"))
 

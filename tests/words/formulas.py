@@ -10,9 +10,10 @@ from triage_node.words.points import Projection
 def points(projection, level):
     """The points of the patches that vary, and which patches those are."""
     scale = projection.scale
-    padded = np.pad(level.astype(float), scale.patch // 2, mode="edge")
+    reach, step = scale.patch // 2 * scale.density, scale.density
+    padded = np.pad(level.astype(float), reach, mode="edge")
     top, left = (round(side * 0.05) for side in level.shape)
-    patches = sliding_window_view(padded, (scale.patch, scale.patch))
+    patches = sliding_window_view(padded, (2 * reach + 1, 2 * reach + 1))[..., ::step, ::step]
     patches = patches[top : level.shape[0] - top, left : level.shape[1] - left]
     rows, columns = patches.shape[:2]
     patches = patches.reshape(rows, columns, -1)

@@ -37,6 +37,7 @@ def assert_follows_the_formulas(dictionary, level):
         {},
         {"noise_floor": 0.03, "components": 14, "words": 2000},
         {"descriptor": "raw"},
+        {"density": 4},
         {"mean_grey": True, "words": 700},
         {"position_weight": 0, "words": 33},
         {"position_weight": 20, "patch": 5},

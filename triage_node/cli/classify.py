@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,13 +14,17 @@ from triage_node.cli import options
 from triage_node.errors import TriageError
 
 if TYPE_CHECKING:
-    from triage_node.model.assessment import Assessment
+    from triage_node.model.assessment import Assessment, Finding
+    from triage_node.model.evidence import Evidence
 
 
 def classify(
     paths: Annotated[list[Path], typer.Argument(help="DICOM, PNG or JPEG files, or folders.")],
     model_file: options.ModelFile = None,
     as_json: options.AsJson = False,
+    evidence: Annotated[
+        Path | None, typer.Option(help="A folder for a picture of each flagged finding's evidence.")
+    ] = None,
 ) -> None:
     """Assess films, with no node. The exit status is 1 if a file could not be read."""
     from triage_node.imaging import UnreadableFilmError, find_films, read_film
@@ -29,17 +35,22 @@ def classify(
     if not files:
         raise TriageError(f"there are no films in {', '.join(map(str, paths))}")
 
-    def line(path: Path) -> tuple[str, bool]:
+    def line(path: Path, stem: str) -> tuple[str, bool]:
         try:
-            assessment = model.assess_film(read_film(path))
+            film = read_film(path)
         except UnreadableFilmError as error:
-            assessment = Assessment.declined(str(error))
-        return (_json if as_json else _text)(path, assessment), assessment.category is None
+            return show(path, Assessment.declined(str(error)), {}), True
+        assessment = model.assess_film(film)
+        pictures = (
+            _draw(model.evidence(film.image), assessment, evidence / stem) if evidence else {}
+        )
+        return show(path, assessment, pictures), False
 
     model.warm_up()
+    show = _json if as_json else _text
     failed, threads = False, ThreadPoolExecutor(os.cpu_count())
     try:
-        for text, unreadable in threads.map(line, files):
+        for text, unreadable in threads.map(line, files, _stems(files)):
             typer.echo(text)
             failed |= unreadable
     finally:
@@ -47,9 +58,35 @@ def classify(
     raise typer.Exit(int(failed))
 
 
-def _json(path: Path, assessment: "Assessment") -> str:
+def _stems(files: list[Path]) -> Iterator[str]:
+    """A name for each file's pictures. Files in different folders often share theirs."""
+    seen: Counter[str] = Counter()
+    for path in files:
+        seen[key := path.name.casefold()] += 1
+        yield path.name if seen[key] == 1 else f"{path.name}~{seen[key]}"
+
+
+def _draw(evidence: "Evidence", assessment: "Assessment", stem: Path) -> dict[str, Path]:
+    pictures = {}
+    for name, finding in assessment.findings.items():
+        if finding.flagged:
+            pictures[name] = stem.with_name(f"{stem.name}.{name}.png")
+            try:
+                stem.parent.mkdir(parents=True, exist_ok=True)
+                pictures[name].write_bytes(evidence.png(name, _flag(name, finding)))
+            except OSError as error:
+                raise TriageError(f"cannot write {pictures[name]}: {error.strerror}") from error
+    return pictures
+
+
+def _flag(name: str, finding: "Finding") -> str:
+    return f"{finding.side or ''} {name} {finding.score:.2f}".lstrip()
+
+
+def _json(path: Path, assessment: "Assessment", pictures: dict[str, Path]) -> str:
     findings = {
         name: {"score": f.score, "flagged": f.flagged, "threshold": f.threshold, "side": f.side}
+        | ({"evidence": str(pictures[name])} if name in pictures else {})
         for name, f in assessment.findings.items()
     }
     return json.dumps(
@@ -64,12 +101,11 @@ def _json(path: Path, assessment: "Assessment") -> str:
     )
 
 
-def _text(path: Path, assessment: "Assessment") -> str:
+def _text(path: Path, assessment: "Assessment", pictures: dict[str, Path]) -> str:
     flags = [
-        f"{f'{finding.side} ' if finding.side else ''}{name} {finding.score:.2f}"
-        for name, finding in assessment.findings.items()
-        if finding.flagged
+        _flag(name, finding) for name, finding in assessment.findings.items() if finding.flagged
     ]
     remark = assessment.reason or (f"flagged: {', '.join(flags)}" if flags else "nothing flagged")
     name = str(path) if str(path).isprintable() else repr(str(path))
-    return f"{assessment.priority:<12}  {name}  {remark}"
+    lines = [f"{assessment.priority:<12}  {name}  {remark}", *map(str, pictures.values())]
+    return f"\n{'':14}".join(lines)

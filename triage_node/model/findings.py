@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from triage_node.model.assessment import Finding, Side
 from triage_node.model.machine import Machine
 from triage_node.words.encoder import Encoding
+from triage_node.words.kernels import Floats
 
 #: A side is named only if it is at least this likely.
 SURE = 0.9
@@ -44,12 +45,14 @@ class Calibration:
 class Findings:
     """The machine has an output for each of `calibrations`, then one for each of `sides`.
 
-    A side's sigmoid gives the probability of left.
+    A side's sigmoid gives the probability of left. `usual` is each word's mean part in each
+    output on normal films, (outputs, bins). Only an additive kernel has such parts.
     """
 
     machine: Machine
     calibrations: dict[str, Calibration]
     sides: dict[str, Sigmoid]
+    usual: Floats | None = None
 
     def score(self, encoding: Encoding) -> dict[str, Finding]:
         decisions = self.machine.decide(encoding)
@@ -60,7 +63,11 @@ class Findings:
         ):
             score, side = float(calibration.score(decision)), None
             if score >= calibration.threshold and name in lefts:
-                left = self.sides[name](lefts[name])
-                side = Side.LEFT if left >= SURE else Side.RIGHT if left <= 1 - SURE else None
+                side = sure_side(float(self.sides[name](lefts[name])))
             findings[name] = Finding(score, calibration.threshold, side)
         return findings
+
+
+def sure_side(left: float) -> Side | None:
+    """The side to name, given the probability of left."""
+    return Side.LEFT if left >= SURE else Side.RIGHT if left <= 1 - SURE else None

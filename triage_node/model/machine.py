@@ -76,6 +76,15 @@ class Machine:
         weights, bias = self.weights + other.weights, self.bias + other.bias
         return replace(self, histogram=histogram, weights=weights, bias=bias)
 
+    def rounded(self) -> Self:
+        """With 8 significant bits, which is far below the SVMs' noise and halves their file."""
+
+        def shorter(values: Floats) -> Floats:
+            return ((values.view(np.uint32) + 0x8000) & 0xFFFF0000).view(np.float32)
+
+        histogram = replace(self.histogram, values=shorter(self.histogram.values))
+        return replace(self, histogram=histogram, weights=shorter(self.weights))
+
     def mixed(self, shares: Floats) -> Self:
         """The machine whose outputs are `shares @ outputs`."""
         shares = shares.astype(np.float32)

@@ -10,6 +10,7 @@ from triage_node.errors import TriageError
 from triage_node.imaging import Film, Image
 from triage_node.model.assessment import CHEST_FRONTAL, UNKNOWN, Assessment
 from triage_node.model.categories import MISPOSED, Categories, objection
+from triage_node.model.evidence import Evidence, spread_over_pixels, word_parts
 from triage_node.model.findings import Findings
 from triage_node.model.pose import WRONG_POSES
 from triage_node.model.priority import URGENT, prioritise
@@ -50,13 +51,9 @@ class Model:
     def assess_film(self, film: Film) -> Assessment:
         """As `assess`, but declines what only a header can show: a child, or raw pixels."""
         assessment = self.assess(film.image)
-        if film.for_processing:
-            reason = "the image is raw (For Processing), not the one that readers see"
-        elif film.age_years is not None and film.age_years < ADULT_AGE:
-            reason = f"the patient is under {ADULT_AGE}, and the model is for adults"
-        else:
-            return assessment
-        return Assessment.declined(reason, assessment.category, assessment.histogram)
+        if reason := header_objection(film):
+            return Assessment.declined(reason, assessment.category, assessment.histogram)
+        return assessment
 
     def recognise(self, image: Image) -> Sighting:
         """Find the image's category, and put a turned or inverted chest right."""
@@ -76,6 +73,17 @@ class Model:
         scores = {name: finding.score for name, finding in findings.items()}
         priority, urgency = prioritise(scores, self.findings.calibrations, self.urgent)
         return Assessment(category, priority, urgency, findings, histogram=encoding.histogram)
+
+    def evidence(self, image: Image) -> Evidence:
+        """Where on the image each finding's score was raised."""
+        if not self.findings or self.findings.usual is None:
+            raise TriageError("only a model that has findings and an additive kernel has evidence")
+        sighting = self.recognise(image)
+        parts = word_parts(self.findings.machine, self.encoder, sighting.encoding)
+        maps = spread_over_pixels(
+            parts - self.findings.usual, self.encoder, sighting.encoding, sighting.image.shape
+        )
+        return Evidence(sighting.image, dict(zip(self.finding_names, maps, strict=False)))
 
     @property
     def finding_names(self) -> list[str]:
@@ -101,3 +109,12 @@ class Model:
             return Sighting(image, encoding, UNKNOWN)
         category = self.categories.predict(encoding) if self.categories else CHEST_FRONTAL
         return Sighting(image, encoding, category)
+
+
+def header_objection(film: Film) -> str | None:
+    """Why a film is not scored, whatever its pixels show."""
+    if film.for_processing:
+        return "the image is raw (For Processing), not the one that readers see"
+    if film.age_years is not None and film.age_years < ADULT_AGE:
+        return f"the patient is under {ADULT_AGE}, and the model is for adults"
+    return None

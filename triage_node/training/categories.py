@@ -83,7 +83,7 @@ def _duels(gram: Gram, kinds: NDArray[np.intp], folds: NDArray[np.intp]) -> Duel
                 right[c, gamma] = np.count_nonzero(guesses == kinds)
         c, gamma = max(right, key=right.__getitem__)
     solution = gram.solve([Question(each, c) for each in answers], gamma)
-    return Duels(gram.machine(solution, gram.tops()))
+    return Duels(gram.machine(solution, gram.tops()).rounded())
 
 
 def _typical(films: Encoding, members: NDArray[np.bool_]) -> tuple[Floats, float]:

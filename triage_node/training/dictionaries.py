@@ -36,12 +36,12 @@ def _learn(
 ) -> tuple[Dictionary, ...]:
     def sample(index: int) -> list[Sites] | str:
         try:
-            levels = pyramid(read_image(films[index].path), [scale.size for scale in scales])
+            levels = pyramid(read_image(films[index].path), scales)
         except UnreadableFilmError as error:
             return fault(films[index], error)
         random, sites = np.random.default_rng([workshop.seed, index]), []
-        for scale in scales:
-            level, count = levels[scale.size], scale.words * _PATCHES_PER_WORD // len(films) + 1
+        for scale, level in zip(scales, levels, strict=True):
+            count = scale.words * _PATCHES_PER_WORD // len(films) + 1
             ys, xs = (random.choice(inside(side), count) for side in level.shape)
             sites.append(describe(scale, level, ys, xs))
         return sites

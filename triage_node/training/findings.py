@@ -4,6 +4,7 @@ Films that do not fit in one kernel matrix are dealt into shards. Each shard tra
 and since the kernel is additive, their mean is one table again.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,8 +13,9 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from triage_node.model.assessment import Side
+from triage_node.model.evidence import word_parts
 from triage_node.model.findings import Findings
-from triage_node.model.machine import Machine
+from triage_node.model.machine import Machine, Tables
 from triage_node.model.pose import Pose
 from triage_node.training.calibration import fit_calibration, fit_sigmoid
 from triage_node.training.folds import FOLDS, deal
@@ -22,6 +24,8 @@ from triage_node.training.recipe import FindingRecipe
 from triage_node.training.svm import MAX_FILMS, Gram, Question
 from triage_node.training.views import Encodings, View
 from triage_node.words.kernels import Floats
+
+_USUAL_FILMS = 400
 
 
 @dataclass(frozen=True)
@@ -44,17 +48,23 @@ class Syllabus:
         left = [{Side.LEFT: 1, Side.RIGHT: -1, None: 0}[example.side(f)] for f in self.sided]
         return [0] * len(present) + [-each for each in left] if mirrored else present + left
 
+    def questions(self, views: Sequence[View], recipe: FindingRecipe) -> list[Question]:
+        """A patient's films are much alike, so n of them count as √n."""
+        films = Counter(view.example.group for view in views if not view.pose.mirrored)
+        answers = np.array(
+            [np.divide(self.answers(v), films[v.example.group] ** 0.5) for v in views]
+        ).T
+        costs = [recipe.costs.get(name, 1.0) for name in self.findings] + [1.0] * len(self.sided)
+        return [Question(row, recipe.c[0], cost) for row, cost in zip(answers, costs, strict=True)]
+
 
 def learn_findings(
     examples: Sequence[Example], syllabus: Syllabus, recipe: FindingRecipe, encodings: Encodings
 ) -> Findings:
     views = syllabus.views(examples)
-    answers = np.array([syllabus.answers(view) for view in views], np.int8).T
-    costs = [recipe.costs.get(name, 1.0) for name in syllabus.findings]
-    questions = [
-        Question(row, recipe.c[0], cost)
-        for row, cost in zip(answers, costs + [1.0] * len(syllabus.sided), strict=True)
-    ]
+    questions = syllabus.questions(views, recipe)
+    answers = [question.answers for question in questions]
+    costs = [question.cost for question in questions[: len(syllabus.findings)]]
     machine, held_out = _learn(views, questions, recipe, encodings)
 
     normal = np.array([view.example.is_normal for view in views])
@@ -72,7 +82,17 @@ def learn_findings(
         )
     lefts = zip(syllabus.sided, answers[len(costs) :], held_out[len(costs) :], strict=True)
     sides = {name: fit_sigmoid(values[row != 0], row[row != 0] > 0) for name, row, values in lefts}
-    return Findings(machine, calibrations, sides)
+    usual = _usual(machine, [view for view in views if view.example.is_normal] or views, encodings)
+    return Findings(machine, calibrations, sides, usual)
+
+
+def _usual(machine: Machine, views: Sequence[View], encodings: Encodings) -> Floats | None:
+    """Each word's mean part in the decisions on these films, against which evidence stands out."""
+    if not isinstance(machine.histogram, Tables):
+        return None
+    sample = views[:: len(views) // _USUAL_FILMS + 1]
+    films = encodings.each("Measuring normal films", sample)
+    return np.mean([word_parts(machine, encodings.encoder, film) for film in films], axis=0)
 
 
 def _learn(
@@ -85,7 +105,9 @@ def _learn(
     examples, workshop = [view.example for view in views], encodings.workshop
     count = -(-len(views) // MAX_FILMS)
     folds, shards = deal(examples, FOLDS, workshop.seed), np.empty(len(views), np.intp)
-    shards[np.lexsort([question.answers for question in questions])] = np.arange(len(views)) % count
+    shards[np.lexsort([np.sign(question.answers) for question in questions])] = (
+        np.arange(len(views)) % count
+    )
 
     total, taught = None, np.zeros((FOLDS + 1) * len(questions))
     for shard in range(count):
@@ -98,7 +120,7 @@ def _learn(
         gram = Gram(films, recipe, workshop)
         here = [replace(question, answers=question.answers[rows]) for question in questions]
         if total is None:
-            (cs, gamma), tops = _choose(gram, here, folds[rows]), gram.tops()
+            (cs, gamma), tops = choose(gram, here, folds[rows]), gram.tops()
         # No film is in the fold after the last, so those SVMs learn from all.
         solution = gram.solve(
             [
@@ -115,12 +137,12 @@ def _learn(
     assert total is not None
 
     mean = np.diag(1 / np.maximum(taught, 1)).reshape(FOLDS + 1, len(questions), -1)
-    machines = [total.mixed(shares) for shares in mean]
+    machines = [total.mixed(shares).rounded() for shares in mean]
     scoring = zip(encodings.each("Scoring out of fold", views), folds, strict=True)
     return machines[-1], np.stack([machines[fold].decide(film) for film, fold in scoring], axis=1)
 
 
-def _choose(
+def choose(
     gram: Gram, questions: Sequence[Question], folds: NDArray[np.intp]
 ) -> tuple[list[float], float]:
     """The C of each question, and the γ of all, that give the best out-of-fold AUC."""
@@ -131,6 +153,6 @@ def _choose(
         for c, q in np.ndindex(aucs.shape[1:]):
             answers = questions[q].answers
             if answers.min() < 0 < answers.max():
-                aucs[g, c, q] = roc_auc_score(answers[answers != 0], values[c, answers != 0, q])
+                aucs[g, c, q] = roc_auc_score(answers[answers != 0] > 0, values[c, answers != 0, q])
     best = aucs.max(axis=1).sum(axis=1).argmax()
     return [grid[c] for c in aucs[best].argmax(axis=0)], gammas[best]

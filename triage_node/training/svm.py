@@ -24,17 +24,18 @@ _ROWS, _COLUMNS = 256, 4096
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """What one SVM learns. `answers` holds 1 for yes, -1 for no and 0 for a film to leave out.
+    """What one SVM learns. `answers` is above 0 for yes, below for no, and 0 to leave a film out.
 
-    The classes weigh the same, however rare one is, and then a miss costs `cost` false alarms.
+    An answer's size is the film's weight within its class. The classes weigh the same, however
+    rare one is, and then a miss costs `cost` false alarms.
     """
 
-    answers: NDArray[np.int8]
+    answers: Floats
     c: float
     cost: float = 1.0
 
     def without(self, left_out: NDArray[np.bool_]) -> Self:
-        return replace(self, answers=np.where(left_out, np.int8(0), self.answers))
+        return replace(self, answers=np.where(left_out, 0, self.answers))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,10 @@ class Gram:
         weights, bias = zip(*solved, strict=True)
         return Solution(np.array(weights, np.float32), np.array(bias, np.float32), gamma)
 
+    def decide(self, solution: Solution) -> Floats:
+        """Each SVM's decision value for each film of the matrix: (questions, films)."""
+        return solution.weights @ self._matrix(solution.gamma) + solution.bias[:, None]
+
     def search(
         self, questions: Sequence[Question], folds: NDArray[np.intp], gamma: float
     ) -> Floats:
@@ -79,8 +84,7 @@ class Gram:
             for fold in parts
             for question in questions
         ]
-        solution = self.solve(tries, gamma)
-        values = solution.weights @ self._matrix(solution.gamma) + solution.bias[:, None]
+        values = self.decide(self.solve(tries, gamma))
         values = values.reshape(len(grid), len(parts), len(questions), len(folds))
         return values[:, folds, :, np.arange(len(folds))].swapaxes(0, 1)
 
@@ -116,13 +120,12 @@ class Gram:
 def _solve(matrix: Floats, question: Question) -> tuple[Floats, float]:
     weights = np.zeros(len(matrix), np.float32)
     known = np.flatnonzero(question.answers)
-    answers = question.answers[known]
-    yes, no = np.count_nonzero(answers > 0), np.count_nonzero(answers < 0)
-    if not (yes and no):
+    yes, shares = question.answers[known] > 0, np.abs(question.answers[known], dtype=float)
+    if yes.all() or not yes.any():
         return weights, 0.0
-    each = len(known) / (1 + question.cost)
-    balance = {1: each * question.cost / yes, -1: each / no}
-    svm = SVC(C=question.c, kernel="precomputed", class_weight=balance)
-    svm.fit(matrix[known].take(known, axis=1), answers)
+    shares[yes] *= question.cost / shares[yes].sum()
+    shares[~yes] /= shares[~yes].sum()
+    svm = SVC(C=question.c, kernel="precomputed")
+    svm.fit(matrix[known].take(known, axis=1), yes, sample_weight=shares / shares.mean())
     weights[known[svm.support_]] = svm.dual_coef_[0]
     return weights, float(svm.intercept_[0])

@@ -31,10 +31,10 @@ class Encoder:
     residuals: bool
 
     def encode(self, image: Floats) -> Encoding:
-        levels = pyramid(image, [dictionary.scale.size for dictionary in self.dictionaries])
+        levels = pyramid(image, [dictionary.scale for dictionary in self.dictionaries])
         bags = [
-            dictionary.bag(levels[dictionary.scale.size], residuals=self.residuals)
-            for dictionary in self.dictionaries
+            dictionary.bag(level, residuals=self.residuals)
+            for dictionary, level in zip(self.dictionaries, levels, strict=True)
         ]
         shares = [bag.counts / np.float32(max(1, bag.counts.sum())) for bag in bags]
         residuals = [_damped(bag.residuals.ravel()) for bag in bags]

@@ -50,35 +50,40 @@ def projector(components: int) -> Any:
         pixels: Floats,
         top: int,
         left: int,
+        spacing: int,
         filters: Floats,
         offsets: Floats,
         contrast: Floats,
         points: Floats,
-        variance: Floats,
+        moments: Floats,
     ) -> None:
-        """Filter the patches from `pixels[top, left]` on, and fill `points` and `variance`.
+        """Filter the patches from `pixels[top, left]` on, and fill `points` and `moments`.
 
         `filters` has a row for each pixel's difference from the centre, then one for the centre.
-        Results are divided by `√(contrast[0] × variance + contrast[1])`.
+        Results are divided by `√(contrast[0] × variance + contrast[1])`. `moments` has two
+        planes: each patch's mean and its variance.
         """
         size = int(np.sqrt(len(filters)))
+        reach = size // 2 * spacing
         zero = spread(np.float32(0), width)
         share = np.float32(1 / size**2)
-        for y in range(variance.shape[0]):
-            for x in range(0, variance.shape[1], width):
+        for y in range(moments.shape[1]):
+            for x in range(0, moments.shape[2], width):
                 # Differences from the centre keep float32 from cancelling on 16-bit films.
-                centre = load(pixels, (top + y + size // 2, left + x + size // 2), 1, width)
+                centre = load(pixels, (top + y + reach, left + x + reach), 1, width)
                 total, squares = zero, zero
                 sums = add_scaled(repeat(zero, components), centre, filters, size * size)
                 for i in range(size):
                     for j in range(size):
-                        step = load(pixels, (top + y + i, left + x + j), 1, width) - centre
+                        at = (top + y + i * spacing, left + x + j * spacing)
+                        step = load(pixels, at, 1, width) - centre
                         total = total + step
                         squares = squares + step * step
                         sums = add_scaled(sums, step, filters, i * size + j)
-                varied = (squares - total * total * share) * share
-                store(variance, (y, x), 1, varied)
-                gain = (zero + 1) / sqrt(maximum(varied * contrast[0] + contrast[1], 1e-30))
+                variance = (squares - total * total * share) * share
+                store(moments, (0, y, x), 1, centre + total * share)
+                store(moments, (1, y, x), 1, variance)
+                gain = (zero + 1) / sqrt(maximum(variance * contrast[0] + contrast[1], 1e-30))
                 for k in range(components):
                     value = sums[k] * gain - offsets[k]
                     store(points, (k, y, x), 1, minimum(maximum(value, -LIMIT), LIMIT))

@@ -31,8 +31,8 @@ class Sites:
 
 def describe(scale: Scale, level: Floats, ys: Indices, xs: Indices) -> Sites:
     """Describe chosen pixels one by one. Training samples with this; it copies every patch."""
-    padded = np.pad(level, scale.patch // 2, mode="edge")
-    patches = sliding_window_view(padded, (scale.patch, scale.patch))[ys, xs].reshape(len(ys), -1)
+    windows = sliding_window_view(np.pad(level, scale.reach, "edge"), [2 * scale.reach + 1] * 2)
+    patches = windows[ys, xs, :: scale.density, :: scale.density].reshape(len(ys), -1)
     grey = patches.mean(axis=1)
     descriptors: Floats
     match scale.descriptor:
@@ -43,7 +43,7 @@ def describe(scale: Scale, level: Floats, ys: Indices, xs: Indices) -> Sites:
             descriptors = (patches - grey[:, None]) / deviation[:, None]
         case Descriptor.SIFT:
             # OpenCV's window is 6 sizes wide. Angle 0 makes the descriptor upright.
-            size = 4 * _SIFT_STEP / 6
+            size = 4 * _SIFT_STEP * scale.density / 6
             keys = [cv2.KeyPoint(float(x), float(y), size, 0) for y, x in zip(ys, xs, strict=True)]
             descriptors = cv2.SIFT.create().compute(np.rint(level * 255).astype(np.uint8), keys)[1]
     places = np.stack([_place(ys, level.shape[0]), _place(xs, level.shape[1])], axis=1)
@@ -96,7 +96,7 @@ class Projection:
         return inside(level.shape[0])[::step], inside(level.shape[1])[::step]
 
     def bands(self, level: Floats) -> Iterator[Band]:
-        """The points of the whole grid, from the top. A band is valid until the next is taken."""
+        """The points of the whole grid, from the top."""
         if self.scale.descriptor == Descriptor.SIFT:
             yield self._described(level)
         else:
@@ -125,33 +125,29 @@ class Projection:
     def _filtered(self, level: Floats) -> Iterator[Band]:
         """The same points as `describe` gives, as linear filters: no patch is copied."""
         scale, (ys, xs) = self.scale, self.grid(level)
-        reach = scale.patch // 2
-        columns = len(xs) + -len(xs) % COLUMN_STEP
-        rows = max(1, _BAND_PIXELS // columns // ROW_STEP) * ROW_STEP
-        filters, contrast = self._filters
+        rows, columns = len(ys) + -len(ys) % ROW_STEP, len(xs) + -len(xs) % COLUMN_STEP
+        down = _place(np.pad(ys, (0, rows - len(ys)), "edge"), level.shape[0])
+        across = _place(np.pad(xs, (0, columns - len(xs)), "edge"), level.shape[1])
 
-        top, left = ys[0] - reach, xs[0] - reach
-        bottom, right = ys[-1] + ROW_STEP + reach, xs[0] + columns + reach
-        short = max(0, -top, -left, bottom - level.shape[0], right - level.shape[1])
-        pixels = np.pad(level, short, mode="edge") if short else level
-        across = _place(np.minimum(xs[0] + np.arange(columns), xs[-1]), level.shape[1])
-        down = _place(np.minimum(ys[0] + np.arange(len(ys) + ROW_STEP), ys[-1]), level.shape[0])
+        # Patches reach into the margins. Only a small level has too little of them.
+        beyond = np.array([-ys[0], -xs[0], ys[0] + rows, xs[0] + columns]) - (0, 0, *level.shape)
+        pad = max(0, beyond.max() + scale.reach)
+        pixels = np.pad(level, pad, "edge") if pad else level
+        top, left = ys[0] + pad - scale.reach, xs[0] + pad - scale.reach
 
-        points = np.empty((scale.dimensions, 0, columns), np.float32)
-        for start in range(0, len(ys), rows):
-            height = min(rows, len(ys) - start + (start - len(ys)) % ROW_STEP)
-            if height != points.shape[1]:
-                points = np.empty((scale.dimensions, height, columns), np.float32)
-                points[-1] = across * scale.position_weight
-                variance = np.empty((height, columns), np.float32)
-            points[-2] = down[start : start + height, None] * scale.position_weight
-            y, x = top + short + start, left + short
-            project = projector(scale.components)
-            project(pixels, y, x, filters, self.offsets, contrast, points, variance)
+        project, (filters, contrast) = projector(scale.components), self._filters
+        height = max(1, _BAND_PIXELS // columns // ROW_STEP) * ROW_STEP
+        for start in range(0, rows, height):
+            points = np.empty((scale.dimensions, min(height, rows - start), columns), np.float32)
+            moments = np.empty((2, *points.shape[1:]), np.float32)
+            corner = (top + start, left)
+            project(
+                pixels, *corner, scale.density, filters, self.offsets, contrast, points, moments
+            )
             if scale.mean_grey:
-                around = pixels[y : y + height + 2 * reach, x : x + columns + 2 * reach]
-                grey = cv2.blur(around, (scale.patch, scale.patch))
-                points[-3] = self._grey(np.asarray(grey)[reach:-reach, reach:-reach])
-            dropped = variance <= 0
+                points[-3] = self._grey(moments[0])
+            points[-2] = down[start : start + height, None] * scale.position_weight
+            points[-1] = across * scale.position_weight
+            dropped = moments[1] <= 0
             dropped[len(ys) - start :] = dropped[:, len(xs) :] = True
             yield Band(points, dropped)
