@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from triage_node.cli import classify, demo, serve, train
+from triage_node.cli import calibrate, classify, demo, evaluate, serve, train
 from triage_node.errors import TriageError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app.command()(serve.serve)
 app.command()(demo.demo)
 app.command()(classify.classify)
 app.command()(train.train)
+app.command()(evaluate.evaluate)
+app.command()(calibrate.calibrate)
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from triage_node.model.findings import Calibration, Sigmoid
 from triage_node.words.kernels import Floats
 
 #: A stat flag needs at least this many times the odds of a plain one.
-_STRICTER = 2.0
+STRICTER = 2.0
 
 
 def fit_sigmoid(decisions: Floats, present: NDArray[np.bool_]) -> Sigmoid:
@@ -36,6 +36,6 @@ def fit_calibration(
     score = fit_sigmoid(decisions, present)
     flag = logit(present.mean()) - np.log(cost)
     rare = score.slope * np.quantile(normals, 1 - stat_share) + score.intercept
-    stat = max(rare, flag + np.log(_STRICTER))
+    stat = max(rare, flag + np.log(STRICTER))
     spread = float(normals.mean()), float(normals.std())
     return Calibration(score, float(expit(flag)), float(expit(stat)), cost, *spread)

@@ -1,0 +1,69 @@
+"""One kernel matrix over all the films, on which SVMs are trained again and again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triage_node.training.findings import Syllabus, choose
+from triage_node.training.folds import FOLDS, deal
+from triage_node.training.labels import Example
+from triage_node.training.recipe import FindingRecipe
+from triage_node.training.svm import Gram, Question
+from triage_node.training.views import Encodings
+from triage_node.words.kernels import Floats
+
+Mask = NDArray[np.bool_]
+
+#: The sweep's costs of a miss, in false alarms. They crowd near 1, where the SVM moves fastest.
+COSTS = (1 / 16, 1 / 4, 0.4, 0.6, 0.7, 0.85, 1, 1.2, 1.4, 1.7, 2.5, 4, 16)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The syllabus's questions about all the films, with C and γ chosen on some of them."""
+
+    questions: Sequence[Question]
+    gamma: float
+
+
+class Bench:
+    """Rows are the syllabus's views: the films as they are, then some mirror images."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        syllabus: Syllabus,
+        recipe: FindingRecipe,
+        encodings: Encodings,
+    ) -> None:
+        self.syllabus, self.views = syllabus, syllabus.views(examples)
+        self.parts = deal([view.example for view in self.views], FOLDS, encodings.workshop.seed)
+        self.upright = np.array([not view.pose.mirrored for view in self.views])
+        residuals = recipe.residual_weight > 0
+        films = encodings.stacked("Encoding films", self.views, residuals=residuals)
+        self._gram = Gram(films, recipe, encodings.workshop)
+        self._questions = syllabus.questions(self.views, recipe)
+
+    def tune(self, held: Mask) -> Tuning:
+        """Choose as training does, but blind to the `held` rows."""
+        cs, gamma = choose(self._gram, [q.without(held) for q in self._questions], self.parts)
+        return Tuning([replace(q, c=c) for q, c in zip(self._questions, cs, strict=True)], gamma)
+
+    def decide(self, tuning: Tuning, left_out: Sequence[Mask]) -> Floats:
+        """Train once without each set of rows: (sets, questions, rows) decision values."""
+        tries = [question.without(rows) for rows in left_out for question in tuning.questions]
+        values = self._gram.decide(self._gram.solve(tries, tuning.gamma))
+        return values.reshape(len(left_out), len(tuning.questions), -1)
+
+    def sweep(self, tuning: Tuning, held: Mask) -> dict[int, dict[str, tuple[bool, ...]]]:
+        """For each held film's row, whether each finding's SVM says yes at each of `COSTS`."""
+        names = self.syllabus.findings
+        tries = [replace(q, cost=cost) for q in tuning.questions[: len(names)] for cost in COSTS]
+        yes = self.decide(Tuning(tries, tuning.gamma), [held]) > 0
+        yes = yes.reshape(len(names), len(COSTS), -1)
+        return {
+            row: dict(zip(names, map(tuple, yes[..., row].tolist()), strict=True))
+            for row in np.flatnonzero(held & self.upright).tolist()
+        }

@@ -1,0 +1,211 @@
+"""Statistics of predictions. A figure that the films cannot give is None.
+
+A model must gain nothing by declining a hard film, so a declined film counts as the wrong answer,
+whichever that is: a miss below every score, or a false alarm above every score.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from triage_node.model.assessment import Priority, Side
+from triage_node.model.priority import URGENT
+from triage_node.training.evaluation import roc
+from triage_node.training.evaluation.bench import COSTS
+from triage_node.training.evaluation.predictions import Prediction
+
+
+@dataclass(frozen=True)
+class Share:
+    count: int
+    of: int
+    share: float | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "share", self.count / self.of if self.of else None)
+
+    @classmethod
+    def among(cls, answers: Iterable[object]) -> Self:
+        truths = [bool(answer) for answer in answers]
+        return cls(sum(truths), len(truths))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """One finding on the films whose label is known. Each array is (films,)."""
+
+    present: roc.Mask
+    scores: roc.Scores
+    flagged: roc.Mask
+    declined: roc.Mask
+
+    @classmethod
+    def of(cls, name: str, predictions: Sequence[Prediction]) -> Self:
+        known = [each for each in predictions if name in each.example.answers]
+        present = np.array([each.example.answers[name] for each in known], bool)
+        said = [each.assessment.findings.get(name) for each in known]
+        declined = np.array([finding is None for finding in said], bool)
+        scores = np.array([finding.score if finding else 0.0 for finding in said])
+        flagged = np.array([bool(finding and finding.flagged) for finding in said], bool)
+        scores[declined], flagged[declined] = np.where(present[declined], -1, 2), ~present[declined]
+        return cls(present, scores, flagged, declined)
+
+
+@dataclass(frozen=True)
+class PredictiveValues:
+    prevalence: float
+    ppv: float | None
+    npv: float | None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`points` holds the false alarm rate and the sensitivity at each of `costs`."""
+
+    costs: tuple[float, ...]
+    points: tuple[tuple[float, float], ...]
+    auc: float
+
+
+@dataclass(frozen=True)
+class FindingFigures:
+    positives: int
+    negatives: int
+    declined: int
+    auc: float | None
+    auc_error: float | None
+    sensitivity: float | None
+    specificity: float | None
+    ppv: float | None
+    npv: float | None
+    brier: float | None
+    at_prevalence: PredictiveValues | None
+    sweep: Sweep | None
+
+
+@dataclass(frozen=True)
+class SideFigures:
+    """Of films with the finding on one side only. `correct` is of those whose side was named."""
+
+    left: int
+    right: int
+    auc: float | None
+    auc_error: float | None
+    named: Share
+    correct: Share
+
+
+@dataclass(frozen=True)
+class PriorityFigures:
+    """Raised is high or stat. `raised` is of the films with each urgent finding."""
+
+    urgent_raised: Share
+    raised: dict[str, Share]
+    normal_raised: Share
+    normal_stat: Share
+
+
+@dataclass(frozen=True)
+class CategoryFigures:
+    """One row of the confusion matrix."""
+
+    taken_for: dict[str, int]
+    assessed: Share
+
+
+def measure_finding(
+    name: str, predictions: Sequence[Prediction], prevalence: float | None = None
+) -> FindingFigures:
+    outcomes = Outcomes.of(name, predictions)
+    present, flagged = outcomes.present, outcomes.flagged
+    hits, passes = Share.among(flagged[present]), Share.among(~flagged[~present])
+    squares = np.square(outcomes.scores.clip(0, 1) - present)
+    area, error = _area(outcomes.scores, present)
+    return FindingFigures(
+        positives=hits.of,
+        negatives=passes.of,
+        declined=int(outcomes.declined.sum()),
+        auc=area,
+        auc_error=error,
+        sensitivity=hits.share,
+        specificity=passes.share,
+        ppv=None if area is None else Share.among(present[flagged]).share,
+        npv=None if area is None else Share.among(~present[~flagged]).share,
+        brier=float(squares.mean()) if len(squares) else None,
+        at_prevalence=predictive_values(hits.share, passes.share, prevalence),
+        sweep=None if area is None else _sweep(name, predictions),
+    )
+
+
+def predictive_values(
+    sensitivity: float | None, specificity: float | None, prevalence: float | None
+) -> PredictiveValues | None:
+    """By Bayes' rule."""
+    if sensitivity is None or specificity is None or prevalence is None:
+        return None
+    hits, misses = prevalence * sensitivity, prevalence * (1 - sensitivity)
+    passes, alarms = (1 - prevalence) * specificity, (1 - prevalence) * (1 - specificity)
+    ppv = hits / (hits + alarms) if hits + alarms else None
+    return PredictiveValues(
+        prevalence, ppv, passes / (passes + misses) if passes + misses else None
+    )
+
+
+def measure_side(name: str, predictions: Sequence[Prediction]) -> SideFigures:
+    films = [each for each in predictions if each.example.side(name)]
+    left = np.array([each.example.side(name) == Side.LEFT for each in films], bool)
+    scores = [p.lefts.get(name, -1 if yes else 2) for p, yes in zip(films, left, strict=True)]
+    named = [
+        finding.side == each.example.side(name)
+        for each in films
+        if (finding := each.assessment.findings.get(name)) and finding.side
+    ]
+    counts, area = (int(left.sum()), int((~left).sum())), _area(np.array(scores), left)
+    return SideFigures(*counts, *area, Share(len(named), len(films)), Share.among(named))
+
+
+def measure_priority(predictions: Sequence[Prediction]) -> PriorityFigures:
+    def raised(names: Sequence[str]) -> Share:
+        films = (each for each in predictions if any(map(each.example.answers.get, names)))
+        return Share.among(p.assessment.priority in (Priority.HIGH, Priority.STAT) for p in films)
+
+    normals = [each.assessment.priority for each in predictions if each.example.is_normal]
+    return PriorityFigures(
+        urgent_raised=raised(URGENT),
+        raised={name: share for name in URGENT if (share := raised([name])).of},
+        normal_raised=Share.among(priority != Priority.ROUTINE for priority in normals),
+        normal_stat=Share.among(p in (Priority.STAT, Priority.NOT_ASSESSED) for p in normals),
+    )
+
+
+def measure_categories(predictions: Sequence[Prediction]) -> dict[str, CategoryFigures]:
+    rows: dict[str, list[tuple[str, bool]]] = defaultdict(list)
+    for each in predictions:
+        if each.example.category and each.assessment.category:
+            rows[each.example.category].append((each.assessment.category, each.assessed))
+    return {
+        name: CategoryFigures(
+            dict(Counter(guess for guess, _ in row)), Share.among(assessed for _, assessed in row)
+        )
+        for name, row in sorted(rows.items())
+    }
+
+
+def _area(scores: roc.Scores, present: roc.Mask) -> tuple[float | None, float | None]:
+    if (area := roc.auc(scores, present)) is None:
+        return None, None
+    return area, roc.hanley_mcneil(area, int(present.sum()), int((~present).sum()))
+
+
+def _sweep(name: str, predictions: Sequence[Prediction]) -> Sweep | None:
+    known = [(p.example.answers[name], p.swept) for p in predictions if name in p.example.answers]
+    if not any(name in swept for _, swept in known):
+        return None
+    present = np.array([yes for yes, _ in known])
+    flags = np.array([swept.get(name, [not yes] * len(COSTS)) for yes, swept in known])
+    alarms, hits = (flags[films].mean(axis=0).tolist() for films in (~present, present))
+    points = tuple(zip(alarms, hits, strict=True))
+    return Sweep(COSTS, points, roc.trapezoids(points))

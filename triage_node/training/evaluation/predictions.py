@@ -1,0 +1,68 @@
+"""What a model said of labelled films, before any statistic is drawn from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from triage_node.imaging import UnreadableFilmError, read_film
+from triage_node.model.assessment import UNKNOWN, Assessment, Priority
+from triage_node.model.model import Model, header_objection
+from triage_node.training.labels import Example
+from triage_node.training.workshop import Workshop
+from triage_node.words.encoder import Encoder
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A film's labels beside its assessment, which holds no histogram.
+
+    `lefts` is the probability that a finding, if present, is on the left. `swept` says whether a
+    finding's SVM says yes at each cost of the sweep. `fold` is the one that the film was held in.
+    """
+
+    example: Example
+    assessment: Assessment
+    lefts: Mapping[str, float] = field(default_factory=dict)
+    swept: Mapping[str, tuple[bool, ...]] = field(default_factory=dict)
+    fold: str | None = None
+
+    @property
+    def assessed(self) -> bool:
+        return self.assessment.priority != Priority.NOT_ASSESSED
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The predictions of one model or recipe, and in words how they were come by.
+
+    `encoder` is one that the trial used, for the picture of its dictionaries.
+    """
+
+    method: str
+    predictions: Sequence[Prediction]
+    encoder: Encoder
+
+
+def try_model(model: Model, examples: Sequence[Example], workshop: Workshop) -> Trial:
+    method = f"Model {model.identity} as it is. Films that it was trained on would flatter it."
+    return Trial(method, predict(model, examples, workshop), model.encoder)
+
+
+def predict(model: Model, examples: Sequence[Example], workshop: Workshop) -> list[Prediction]:
+    """Each film goes the way that it would in the node, so an unreadable one is declined."""
+    return list(workshop.each("Assessing films", lambda e: _predict(model, e), examples))
+
+
+def _predict(model: Model, example: Example) -> Prediction:
+    try:
+        film = read_film(example.path)
+    except UnreadableFilmError as error:
+        return Prediction(example, Assessment.declined(str(error), UNKNOWN))
+    sighting = model.recognise(film.image)
+    if reason := header_objection(film):
+        return Prediction(example, Assessment.declined(reason, sighting.category))
+    assessment = replace(model.judge(sighting.encoding, sighting.category), histogram=None)
+    if not (assessment.findings and model.findings):
+        return Prediction(example, assessment)
+    decisions = model.findings.machine.decide(sighting.encoding)[len(assessment.findings) :]
+    sides = zip(model.findings.sides.items(), decisions, strict=True)
+    return Prediction(example, assessment, {name: float(left(x)) for (name, left), x in sides})
