@@ -4,11 +4,13 @@ from dataclasses import asdict
 from importlib import import_module
 
 TIMED = ["encode"]
+#: These measure accuracy. They take many minutes, so they run only when named.
+STUDIES = ["ablation", "evidence"]
 
 parser = argparse.ArgumentParser(
     "python -m benchmarks", description="Time the product beside its peer, in one run."
 )
-parser.add_argument("name", nargs="?", choices=TIMED, help="default: all of them")
+parser.add_argument("name", nargs="?", choices=TIMED + STUDIES, help="default: every timing")
 parser.add_argument("--json", action="store_true", help="print one JSON object a line")
 arguments = parser.parse_args()
 

@@ -1,10 +1,37 @@
 """The films that benchmarks run on."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from pydicom.data import get_testdata_file
 
+from triage_node.cli.options import open_workshop
+from triage_node.model.model import Model
+from triage_node.training.evaluation.crossvalidation import assign_folds
+from triage_node.training.labels import Example, read_labels
+from triage_node.training.recipe import load_recipe
+from triage_node.training.train import train
+
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def public(relative: str) -> Path:
+    if not (DATA / relative).exists():
+        raise SystemExit(f"this benchmark needs the public radiographs: {DATA / relative}")
+    return DATA / relative
+
+
+def labelled(*files: str) -> list[Example]:
+    return read_labels([public(file) for file in files])
+
+
+def fold_models() -> Iterator[tuple[str, Model]]:
+    """For each fold of the NIH films, the bundled model as it would be without that fold."""
+    examples, workshop = labelled("nih/labels.csv", "body-parts/labels.csv"), open_workshop(None)
+    folds = assign_folds(examples, None, workshop.seed)
+    for fold in sorted(set(folds.values())):
+        taught = [example for example in examples if folds[example.group] != fold]
+        yield fold, train(taught, load_recipe("default"), workshop)
 
 
 def chests(count: int) -> list[Path]:

@@ -15,6 +15,7 @@ from triage_node.training.labels import Example
 from triage_node.training.recipe import CategoryRecipe
 from triage_node.training.svm import MAX_FILMS, Gram, Question
 from triage_node.training.views import Encodings, View
+from triage_node.training.workshop import Workshop
 from triage_node.words.encoder import Encoding
 from triage_node.words.kernels import Floats
 
@@ -38,12 +39,8 @@ def learn_categories(
     used = [scale.size <= recipe.largest_scale for scale in scales]
     films.histogram[:, ~np.repeat(used, [scale.words for scale in scales])] = 0
 
-    classifier: Duels | Neighbours
-    if recipe.classifier == "neighbours":
-        classifier = Neighbours(films.histogram, kinds.astype(np.float32))
-    else:
-        folds = deal([view.example for view in views], FOLDS, encodings.workshop.seed)
-        classifier = _duels(Gram(films, recipe, encodings.workshop), kinds, folds)
+    folds = deal([view.example for view in views], FOLDS, encodings.workshop.seed)
+    classifier = learn_classifier(films, kinds, folds, recipe, encodings.workshop)
     typical, floors = zip(*(_typical(films, kinds == k) for k in range(len(chosen))), strict=True)
     return Categories(tuple(chosen), classifier, np.stack(typical), np.array(floors, np.float32))
 
@@ -67,8 +64,17 @@ def _views(examples: Sequence[Example], seed: int) -> dict[str, list[View]]:
     return {category: group[:most] for category, group in views.items()}
 
 
-def _duels(gram: Gram, kinds: NDArray[np.intp], folds: NDArray[np.intp]) -> Duels:
-    count, recipe = kinds.max() + 1, gram.recipe
+def learn_classifier(
+    films: Encoding,
+    kinds: NDArray[np.intp],
+    folds: NDArray[np.intp],
+    recipe: CategoryRecipe,
+    workshop: Workshop,
+) -> Duels | Neighbours:
+    """`kinds` numbers each film's category from 0. Grid search uses the `folds`."""
+    if recipe.classifier == "neighbours":
+        return Neighbours(films.histogram, kinds.astype(np.float32))
+    gram, count = Gram(films, recipe, workshop), kinds.max() + 1
     answers = [
         (kinds == first).astype(np.int8) - (kinds == second)
         for first, second in combinations(range(count), 2)
