@@ -34,7 +34,7 @@ def evaluate(
         bool, Option("--leave-one-out", help="In place of folds, with --model's dictionaries.")
     ] = False,
     sweep: Annotated[
-        bool, Option("--sweep", help="Also trace the ROC by retraining at 13 costs.")
+        bool, Option("--sweep", help="Also trace the ROC by retraining at many costs.")
     ] = False,
     against: Annotated[
         str | None, Option(help="Test against a model file, a recipe, or `bundled`.")

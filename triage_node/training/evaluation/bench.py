@@ -17,7 +17,7 @@ from triage_node.words.kernels import Floats
 Mask = NDArray[np.bool_]
 
 #: The sweep's costs of a miss, in false alarms. They crowd near 1, where the SVM moves fastest.
-COSTS = (1 / 16, 1 / 4, 0.4, 0.6, 0.7, 0.85, 1, 1.2, 1.4, 1.7, 2.5, 4, 16)
+COSTS = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1, 1.2, 1.5, 2, 3, 4.5, 7, 10, 16)
 
 
 @dataclass(frozen=True)

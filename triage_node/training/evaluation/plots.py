@@ -100,7 +100,7 @@ def _square(axes: Axes, top: float, x: str, y: str) -> None:
 
 def _sheet(panels: Mapping[str, Panel], columns: int = 3) -> bytes:
     rows = -(-len(panels) // columns)
-    figure = Figure(figsize=(10, 10 / columns * rows), layout="constrained")
+    figure = Figure(figsize=(10, 10.8 / columns * rows), layout="constrained")
     for place, (title, draw) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, columns, place)
         axes.set_title(title, fontsize=10, parse_math=False)

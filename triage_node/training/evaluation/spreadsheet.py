@@ -16,8 +16,9 @@ def save_scores(predictions: Sequence[Prediction], path: Path) -> None:
     try:
         # Without the byte-order mark, Excel reads UTF-8 as the local code page.
         with path.open("w", newline="", encoding="utf-8-sig") as file:
-            lines = [header, *([row.get(name) for name in header] for row in rows)]
-            csv.writer(file).writerows(map(_inert, line) for line in lines)
+            writer = csv.writer(file)
+            writer.writerow(header)
+            writer.writerows([_inert(row.get(name)) for name in header] for row in rows)
     except OSError as error:
         raise TriageError(f"cannot write {path}: {error.strerror}") from error
 

@@ -24,10 +24,10 @@ def remarks(summary: Summary) -> list[str]:
     lines = [f"{summary.films:,} films of {summary.patients:,} patients. {summary.method}"]
     if summary.unscored:
         lines.append(f"Labelled, but never scored: {', '.join(summary.unscored)}.")
-    if summary.declined:
+    if gaps := [f"{name} {f.declined:,}" for name, f in summary.findings.items() if f.declined]:
         lines.append(
-            "A declined film counts as the wrong answer: as missed if it has the finding, and as "
-            "flagged, raised and stat if it is normal."
+            f"Films with no score: {', '.join(gaps)}. Each counts as the wrong answer. A declined "
+            "film also counts as not raised if it is urgent, and as stat if it is normal."
         )
     return lines
 
