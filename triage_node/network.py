@@ -1,41 +1,123 @@
-"""What the node's DICOM connections share, in both directions."""
+"""How the node calls another DICOM application, and what its calls in both directions share."""
 
 import socket
-from contextlib import suppress
+import ssl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
 
+from pydicom.uid import UID
 from pynetdicom import AE, _config
 from pynetdicom.association import Association
-from pynetdicom.events import Event
+from pynetdicom.events import Event, EventHandlerType
+from pynetdicom.presentation import PresentationContext
+
+from triage_node.access import Access
+from triage_node.errors import TriageError
+from triage_node.peers import Destination
+from triage_node.transport import ANSWER_SECONDS, SILENCE_SECONDS, Requestor, describe, shut_down
 
 AE_TITLE = "TRIAGE"
 SIMILAR_AE_TITLE = "TRIAGE_SIMILAR"
 
-
-def application_entity(title: str = AE_TITLE) -> AE:
-    # pynetdicom would format every PDU and identifier for a log that nobody keeps.
-    _config.LOG_HANDLER_LEVEL = "none"
-    _config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
-    ae = AE(title)
-    ae.connection_timeout = ae.acse_timeout = 10
-    ae.dimse_timeout = 30
-    ae.network_timeout = 60
-    return ae
+_Entity = TypeVar("_Entity", bound=AE)
 
 
-def tune_socket(event: Event) -> None:
-    """For EVT_CONN_OPEN. Small messages leave at once, and a stall within a PDU times out."""
-    if connection := _socket(event.assoc):
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection.settimeout(event.assoc.network_timeout)
+class UnavailableError(TriageError):
+    """No association came about. The message is the cause, as in "it rejected the association"."""
+
+
+@contextmanager
+def associate(
+    access: Access,
+    to: Destination,
+    contexts: Sequence[PresentationContext],
+    handlers: Sequence[EventHandlerType] = (),
+) -> Iterator[Association]:
+    """An association in which at least one of the contexts was accepted, released at the end.
+
+    Raises UnavailableError. A handler of EVT_CONN_OPEN gets the association before it is
+    negotiated, so that another thread can `hang_up` on a peer that stalls.
+    """
+    connection, address = _connect(access, to)
+    with connection:
+        ae = _configured(Requestor(access.ae_title, connection))
+        association = ae.associate(
+            address, to.port, list(contexts), to.ae_title, evt_handlers=list(handlers)
+        )
+        if not association.is_established:
+            raise UnavailableError(_why_not(association, ae.transport.fault, bool(access.tls)))
+        try:
+            yield association
+        except BaseException:
+            hang_up(association)  # a release would wait for the end of what was under way
+            association.kill()
+            raise
+        association.release()
 
 
 def hang_up(association: Association) -> None:
     """End an association in any state. `abort` would wait for a peer that has stalled."""
-    if connection := _socket(association):
-        with suppress(OSError):
-            connection.shutdown(socket.SHUT_RDWR)
+    if (transport := association.dul.socket) and (connection := transport.socket):
+        shut_down(connection)
 
 
-def _socket(association: Association) -> socket.socket | None:
-    transport = association.dul.socket
-    return transport.socket if transport else None
+def application_entity(title: str = AE_TITLE) -> AE:
+    return _configured(AE(title))
+
+
+def tune_socket(event: Event) -> None:
+    """For EVT_CONN_OPEN. Small messages leave at once, and a stall within a PDU times out."""
+    if (transport := event.assoc.dul.socket) and (connection := transport.socket):
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection.settimeout(event.assoc.network_timeout)
+
+
+def _configured(ae: _Entity) -> _Entity:
+    # pynetdicom would format every PDU and identifier for a log that nobody keeps.
+    _config.LOG_HANDLER_LEVEL = "none"
+    _config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
+    ae.connection_timeout = ae.acse_timeout = ANSWER_SECONDS
+    ae.dimse_timeout = 30
+    ae.network_timeout = SILENCE_SECONDS
+    return ae
+
+
+def _connect(access: Access, to: Destination) -> tuple[socket.socket, str]:
+    """A connection, and which of the host's addresses took it."""
+    try:
+        context = access.tls.client() if access.tls else None
+        connection = socket.create_connection((to.host, to.port), ANSWER_SECONDS)
+        address = connection.getpeername()[0]
+    except TriageError as error:
+        raise UnavailableError(str(error)) from None
+    except (socket.gaierror, UnicodeError):
+        raise UnavailableError(f"the name {to.host} is not found") from None
+    except OSError as error:
+        raise UnavailableError(f"it does not answer: {error.strerror or 'timed out'}") from None
+    if not context:
+        return connection, address
+    try:
+        return context.wrap_socket(connection, server_hostname=to.host), address
+    except ssl.SSLCertVerificationError as error:
+        raise UnavailableError(describe(error)) from None
+    except OSError as error:
+        raise UnavailableError(
+            f"{describe(error)}; check that it speaks TLS, and trusts the node's certificate"
+        ) from None
+
+
+def _why_not(association: Association, fault: OSError | None, uses_tls: bool) -> str:
+    answer = association.acceptor.primitive
+    if answer and association.is_rejected:
+        return (
+            f"it rejected the association ({answer.reason_str}); "
+            f"check its AE title, and that it knows the node as {association.requestor.ae_title}"
+        )
+    if association.rejected_contexts:
+        kinds = {UID(cx.abstract_syntax or "").name for cx in association.rejected_contexts}
+        return f"it does not accept {' or '.join(sorted(kinds))}"
+    cause = describe(fault) if fault else "it did not answer the request for an association"
+    # In TLS 1.3 a client learns only now that its certificate was refused.
+    hint = "that it trusts the node's certificate" if uses_tls else "whether it expects TLS"
+    return f"{cause}; check its port, and {hint}"
