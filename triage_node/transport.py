@@ -37,11 +37,18 @@ class Transport(AssociationSocket):
         if association.is_acceptor:
             super().__init__(association, client_socket=connection)
         else:
-            super().__init__(association, address=association.requestor.address_info)
+            local = AddressInformation.from_tuple(connection.getsockname())
+            super().__init__(association, address=local)
 
     @property
     def silent_for(self) -> float:
         return time.monotonic() - self._heard_at
+
+    @property
+    def patience(self) -> float:
+        """How long a look for input may wait. pynetdicom looks every millisecond, which for a
+        hundred idle associations takes a whole core. Input ends the wait at once."""
+        return 0.1 if self.silent_for > 1 else 0
 
     @property
     def ready(self) -> bool:
@@ -52,10 +59,9 @@ class Transport(AssociationSocket):
             return True
         if isinstance(connection, ssl.SSLSocket) and connection.pending():
             return True
-        # pynetdicom asks every millisecond. Data ends the wait at once, so only idling slows.
         poll = select.poll()
         poll.register(connection, select.POLLIN)
-        return bool(poll.poll(50 if self.silent_for > 1 else 0))
+        return bool(poll.poll(self.patience * 1000))
 
     def recv(self, nr_bytes: int) -> bytearray:
         if nr_bytes > MAX_PDU_BYTES:
