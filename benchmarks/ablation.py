@@ -17,6 +17,7 @@ from triage_node.training.dictionaries import learn_dictionaries
 from triage_node.training.folds import FOLDS, deal
 from triage_node.training.labels import Example
 from triage_node.training.recipe import CategoryRecipe
+from triage_node.training.svm import Gram
 from triage_node.training.views import Encodings, View
 from triage_node.training.workshop import Workshop
 from triage_node.words.encoder import Encoder, Encoding
@@ -77,7 +78,7 @@ def _accuracy(
         taught = folds != fold
         inner = np.unique(folds[taught], return_inverse=True)[1]
         rows = Encoding(films.histogram[taught], films.residuals[taught])
-        classifier = learn_classifier(rows, kinds[taught], inner, recipe, Workshop())
+        classifier = learn_classifier(Gram(rows, recipe, Workshop()), kinds[taught], inner, recipe)
         for row in np.flatnonzero(~taught):
             votes = classifier.votes(
                 Encoding(films.histogram[row], films.residuals[row]), len(names)

@@ -50,17 +50,21 @@ class Categories:
     """A classifier can only choose among what it was shown, so its choice must also be likely.
 
     `typical` is each category's mean histogram, (categories, bins), and `floors` the least
-    likeness to it that a film of the category may have.
+    likeness to it that a film of the category may have. Anatomy that the model never saw can win
+    every duel as a frontal chest, but seldom passes the `gate`: one SVM of chests against all else.
     """
 
     names: tuple[str, ...]
     classifier: Duels | Neighbours
     typical: Floats
     floors: Floats
+    gate: Machine | None = None
 
     def predict(self, encoding: Encoding) -> str:
         best = int(self.classifier.votes(encoding, len(self.names)).argmax())
         familiar = likeness(encoding.histogram, self.typical[best]) >= self.floors[best]
+        if self.gate and self.names[best] == CHEST_FRONTAL:
+            familiar &= self.gate.decide(encoding)[0] > 0
         return self.names[best] if familiar else UNKNOWN
 
 

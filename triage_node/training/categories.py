@@ -9,21 +9,21 @@ from numpy.typing import NDArray
 
 from triage_node.model.assessment import CHEST_FRONTAL
 from triage_node.model.categories import MISPOSED, Categories, Duels, Neighbours, likeness
+from triage_node.model.machine import Machine
 from triage_node.model.pose import WRONG_POSES, Pose
 from triage_node.training.folds import FOLDS, deal
 from triage_node.training.labels import Example
 from triage_node.training.recipe import CategoryRecipe
 from triage_node.training.svm import MAX_FILMS, Gram, Question
 from triage_node.training.views import Encodings, View
-from triage_node.training.workshop import Workshop
-from triage_node.words.encoder import Encoding
 from triage_node.words.kernels import Floats
 
 _MOST_OF_A_KIND = 1200
 #: A category with fewer films than this also learns their mirror images.
 _FEW = 300
 #: A film is unknown if it is this many deviations less typical than its category's films are.
-_STRANGE = 5.0
+#: Frontal chests have the gate as well, and to decline one costs a patient their priority.
+_STRANGE, _STRANGE_CHEST = 4.0, 7.0
 
 
 def learn_categories(
@@ -40,9 +40,15 @@ def learn_categories(
     films.histogram[:, ~np.repeat(used, [scale.words for scale in scales])] = 0
 
     folds = deal([view.example for view in views], FOLDS, encodings.workshop.seed)
-    classifier = learn_classifier(films, kinds, folds, recipe, encodings.workshop)
-    typical, floors = zip(*(_typical(films, kinds == k) for k in range(len(chosen))), strict=True)
-    return Categories(tuple(chosen), classifier, np.stack(typical), np.array(floors, np.float32))
+    gram, names = Gram(films, recipe, encodings.workshop), np.array(list(chosen))[kinds]
+    typical, floors = zip(*(_typical(films.histogram[names == n], n) for n in chosen), strict=True)
+    return Categories(
+        tuple(chosen),
+        learn_classifier(gram, kinds, folds, recipe),
+        np.stack(typical),
+        np.array(floors, np.float32),
+        _gate(gram, names == CHEST_FRONTAL) if CHEST_FRONTAL in chosen else None,
+    )
 
 
 def _views(examples: Sequence[Example], seed: int) -> dict[str, list[View]]:
@@ -65,16 +71,12 @@ def _views(examples: Sequence[Example], seed: int) -> dict[str, list[View]]:
 
 
 def learn_classifier(
-    films: Encoding,
-    kinds: NDArray[np.intp],
-    folds: NDArray[np.intp],
-    recipe: CategoryRecipe,
-    workshop: Workshop,
+    gram: Gram, kinds: NDArray[np.intp], folds: NDArray[np.intp], recipe: CategoryRecipe
 ) -> Duels | Neighbours:
     """`kinds` numbers each film's category from 0. Grid search uses the `folds`."""
     if recipe.classifier == "neighbours":
-        return Neighbours(films.histogram, kinds.astype(np.float32))
-    gram, count = Gram(films, recipe, workshop), kinds.max() + 1
+        return Neighbours(gram.films.histogram, kinds.astype(np.float32))
+    count = kinds.max() + 1
     answers = [
         (kinds == first).astype(np.int8) - (kinds == second)
         for first, second in combinations(range(count), 2)
@@ -92,9 +94,14 @@ def learn_classifier(
     return Duels(gram.machine(solution, gram.tops()).rounded())
 
 
-def _typical(films: Encoding, members: NDArray[np.bool_]) -> tuple[Floats, float]:
+def _gate(gram: Gram, chests: NDArray[np.bool_]) -> Machine:
+    question = Question(np.where(chests, 1, -1), max(gram.recipe.c))
+    return gram.machine(gram.solve([question], gram.recipe.gamma[0]), gram.tops()).rounded()
+
+
+def _typical(histograms: Floats, category: str) -> tuple[Floats, float]:
     """A category's mean histogram, and the least likeness to it that is not strange."""
-    histograms = films.histogram[members]
     others = (histograms.sum(axis=0) - histograms) / (len(histograms) - 1)
     alike = likeness(histograms, np.maximum(others, 0))
-    return histograms.mean(axis=0), float(alike.mean() - _STRANGE * alike.std())
+    strange = _STRANGE_CHEST if category == CHEST_FRONTAL else _STRANGE
+    return histograms.mean(axis=0), float(alike.mean() - strange * alike.std())

@@ -54,6 +54,9 @@ class Syllabus:
         answers = np.array(
             [np.divide(self.answers(v), films[v.example.group] ** 0.5) for v in views]
         ).T
+        ill = np.array([not view.example.is_normal for view in views])
+        for name, row in zip(self.findings, answers, strict=False):
+            row[ill & (row < 0)] *= recipe.ill_weights.get(name, 1)
         costs = [recipe.costs.get(name, 1.0) for name in self.findings] + [1.0] * len(self.sided)
         return [Question(row, recipe.c[0], cost) for row, cost in zip(answers, costs, strict=True)]
 

@@ -26,7 +26,7 @@ class SvmRecipe(_Section):
     kernel: Kernel = Kernel.INTERSECTION
     c: Grid = (1.0,)
     gamma: Grid = (1.0,)
-    residual_weight: float = Field(0, ge=0, allow_inf_nan=False)
+    residual_weight: float = Field(0.0, ge=0, allow_inf_nan=False)
 
     @property
     def gammas(self) -> tuple[float, ...]:
@@ -40,7 +40,10 @@ class CategoryRecipe(SvmRecipe):
 
 
 class FindingRecipe(SvmRecipe):
+    """`ill_weights` is what a film weighs that lacks a finding but has another; a normal one, 1."""
+
     costs: dict[str, Positive] = {}
+    ill_weights: dict[str, Positive] = {}
     stat_share: float = Field(0.015, gt=0, lt=0.5)
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from triage_node.errors import TriageError
 from triage_node.model.model import Model
+from triage_node.model.priority import URGENT
 from triage_node.training.categories import learn_categories
 from triage_node.training.dictionaries import learn_dictionaries
 from triage_node.training.findings import Syllabus, learn_findings
@@ -72,6 +74,11 @@ def make_plan(examples: Sequence[Example], recipe: Recipe, workshop: Workshop) -
             f"the kernel {recipe.findings.kernel} learns findings from at most {MAX_FILMS:,} "
             "films; use intersection or additive_chi2"
         )
+    for name in sorted((recipe.findings.costs | recipe.findings.ill_weights).keys() - findings):
+        for near in get_close_matches(name, findings, n=1, cutoff=0.8):
+            workshop.say(f"The recipe names {name}, which does not apply to the labels' {near}")
+    if findings and set(findings).isdisjoint(URGENT):
+        workshop.say("No finding is urgent by default; list those that are in the setting urgent")
     sided = [f for f in findings if _patients(e for e in examples if e.side(f)) >= _FEWEST_SIDED]
     return Plan(Syllabus(findings, sided), categories)
 

@@ -95,7 +95,7 @@ def projector(components: int) -> Any:
 def searcher(dimensions: int) -> Any:
     """The kernel that finds each point's nearest word, compiled to keep a tile in registers."""
     pairs = dimensions // 2
-    rows, columns = (4 if REGISTER == 16 and pairs <= 5 else 2), REGISTER
+    rows, columns = (4 if REGISTER == 16 else 2), REGISTER
     count = rows * columns
 
     def search(
