@@ -19,6 +19,7 @@ SERIES_NUMBER = 9001  # after the films, in a viewer's list
 
 CAUTION = "Automatic, preliminary and unverified. This is an order of reading, not a diagnosis."
 SCOPE = "Looked for: {}. Nothing else was looked for. A finding that is not flagged may be present."
+OUTRANKED = "The study stays {} because of another film. This film alone is {}."
 NO_SCOPE = "Nothing was looked for. This says nothing of how urgent the film is."
 
 
@@ -29,11 +30,14 @@ def build_report(
     *,
     uid: str,
     replaces: Dataset | None = None,
+    study_priority: Priority = Priority.NOT_ASSESSED,
 ) -> Dataset:
     """The report with SOP Instance UID `uid` on the film whose header is given.
 
     `model` is the identity of the model, and `replaces` an earlier report that this one corrects.
+    `study_priority` is that of the study's other films, which this report must not seem to lower.
     """
+    priority = min(assessment.priority, study_priority, key=list(Priority).index)
     now = datetime.now()
     subject = patient_and_study(header)
     subject["StudyInstanceUID"] = subject["StudyInstanceUID"] or _derived_uid(uid, "study")
@@ -53,7 +57,7 @@ def build_report(
         Modality="SR",
         SeriesInstanceUID=_derived_uid(uid, "series"),
         SeriesNumber=SERIES_NUMBER,
-        SeriesDescription=_headline(assessment),
+        SeriesDescription=_headline(assessment, priority),
         ReferencedPerformedProcedureStepSequence=[],
         Manufacturer=PRODUCT,
         ManufacturerModelName=PRODUCT,
@@ -71,7 +75,7 @@ def build_report(
         ContentTemplateSequence=[dataset(MappingResource="DCMR", TemplateIdentifier="1500")],
         ContentSequence=[
             *_context(),
-            _evaluations(assessment, model),
+            _evaluations(assessment, priority, model),
             *_measurements(assessment, film, uid),
             _image_library(film) if film is not None else _unreferenced(header),
         ],
@@ -101,9 +105,11 @@ def describe_report(report: Dataset) -> str:
     return "\n".join(lines)
 
 
-def _headline(assessment: Assessment) -> str:
+def _headline(assessment: Assessment, priority: Priority) -> str:
     """For Series Description, which is all of a report that many viewers list."""
-    headline = "TRIAGE " + codes.PRIORITIES[assessment.priority].meaning.upper()
+    headline = "TRIAGE " + codes.PRIORITIES[priority].meaning.upper()
+    if priority != assessment.priority:
+        headline += f" by another film; this one {assessment.priority}"
     flagged = [name for name, finding in assessment.findings.items() if finding.flagged]
     # "abnormal" says least, so it is the first to go when there is no room.
     for count, name in enumerate(sorted(flagged, key=lambda name: name == "abnormal")):
@@ -126,17 +132,19 @@ def _context() -> list[Dataset]:
     ]
 
 
-def _evaluations(assessment: Assessment, model: str) -> Dataset:
+def _evaluations(assessment: Assessment, priority: Priority, model: str) -> Dataset:
     if assessment.priority is Priority.NOT_ASSESSED:
         reasons, scope = [content.text(codes.REASON, assessment.reason or "")], NO_SCOPE
     else:
         sought = (codes.code_of_finding(name)[0].meaning.lower() for name in assessment.findings)
         reasons, scope = [], SCOPE.format(", ".join(dict.fromkeys(sought)))
+    if priority != assessment.priority:
+        scope = f"{OUTRANKED.format(priority, assessment.priority)} {scope}"
     return content.container(
         codes.EVALUATIONS,
         content.text(codes.ALGORITHM_NAME, PRODUCT, MODIFIER),
         content.text(codes.ALGORITHM_VERSION, model, MODIFIER),
-        content.code(codes.PRIORITY, codes.PRIORITIES[assessment.priority]),
+        content.code(codes.PRIORITY, codes.PRIORITIES[priority]),
         *reasons,
         content.text(codes.COMMENT, scope),
         content.text(codes.COMMENT, CAUTION),
