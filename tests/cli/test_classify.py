@@ -31,7 +31,7 @@ def test_every_file_gets_a_line_and_an_unreadable_one_sets_the_status(tmp_path):
         assert finding["flagged"] is (finding["score"] >= finding["threshold"])
 
 
-def test_trained_model_is_used_by_classify(tmp_path):
+def test_trained_model_flags_films_and_draws_its_evidence(tmp_path):
     labels, model = write_archive(tmp_path), tmp_path / "site.model"
     options = ["--recipe", tmp_path / "recipe.toml", "--cache", tmp_path / "cache"]
     trained = run("train", labels, "--output", model, *options)
@@ -40,6 +40,27 @@ def test_trained_model_is_used_by_classify(tmp_path):
     assert result.returncode == 0
     assert result.stdout.startswith("stat")
     assert "flagged: left effusion" in result.stdout
+
+    (tmp_path / "again").mkdir()
+    files = [tmp_path / "chest1.png", shutil.copy(tmp_path / "chest1.png", tmp_path / "again")]
+    pictures = tmp_path / "new/pictures"
+    result = run(
+        "classify",
+        *files,
+        tmp_path / "chest2.png",
+        "--model",
+        model,
+        "--json",
+        "--evidence",
+        pictures,
+    )
+    drawn = [
+        json.loads(line)["findings"]["effusion"].get("evidence")
+        for line in result.stdout.splitlines()
+    ]
+    names = ["chest1.png.effusion.png", "chest1.png~2.effusion.png"]
+    assert drawn == [*(str(pictures / name) for name in names), None]
+    assert sorted(path.name for path in pictures.iterdir()) == names
 
 
 def test_output_that_cannot_be_written_is_refused_before_training(tmp_path):

@@ -13,7 +13,7 @@ from triage_node.model.file import load_model, save_model
 from triage_node.training import dictionaries, findings, views
 from triage_node.training.labels import read_labels
 from triage_node.training.recipe import Recipe, load_recipe
-from triage_node.training.train import train
+from triage_node.training.train import make_plan, train
 from triage_node.training.workshop import Workshop
 
 
@@ -135,6 +135,13 @@ def test_rare_finding_is_named_before_any_film_is_read(examples, recipe, worksho
     model = train(rare, recipe, replace(workshop, console=Console(file=said)))
     assert said.getvalue().startswith("Leaving out hernia: too few patients, 1 with it and 35")
     assert model.finding_names == ["effusion", "nodule"]
+
+
+def test_column_that_is_no_finding_is_named(examples, recipe):
+    said = io.StringIO()
+    noted = [replace(example, notes={"edema": "present"}) for example in examples]
+    make_plan(noted, recipe, Workshop(console=Console(file=said)))
+    assert said.getvalue() == "Not findings, since they do not hold 1 and 0: edema\n"
 
 
 def test_labels_that_teach_nothing_are_refused(examples, recipe):

@@ -79,6 +79,8 @@ def make_plan(examples: Sequence[Example], recipe: Recipe, workshop: Workshop) -
             workshop.say(f"The recipe names {name}, which does not apply to the labels' {near}")
     if findings and set(findings).isdisjoint(URGENT):
         workshop.say("No finding is urgent by default; list those that are in the setting urgent")
+    if notes := {name: None for example in examples for name in example.notes}:
+        workshop.say(f"Not findings, since they do not hold 1 and 0: {', '.join(notes)}")
     sided = [f for f in findings if _patients(e for e in examples if e.side(f)) >= _FEWEST_SIDED]
     return Plan(Syllabus(findings, sided), categories)
 

@@ -19,6 +19,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _KEEP = timedelta(days=30)
+#: joblib does not wait for a slow reader of its results, so it is given this many items at a time.
+_AHEAD = 512
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,13 @@ class Workshop:
 
     def each(self, task: str, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """The results, in order. Threads suffice: the codecs, kernels and SVMs release the GIL."""
-        parallel = joblib.Parallel(n_jobs=-1, prefer="threads", return_as="generator")
-        results = parallel(joblib.delayed(work)(item) for item in items)
+        results = (
+            result
+            for start in range(0, len(items), _AHEAD)
+            for result in joblib.Parallel(n_jobs=-1, prefer="threads", return_as="generator")(
+                joblib.delayed(work)(item) for item in items[start : start + _AHEAD]
+            )
+        )
         if not self.console.is_terminal:
             self.say(f"{task} ({len(items):,})")
         quiet = not self.console.is_terminal
