@@ -1,7 +1,8 @@
 """C-FIND for similar cases. It uses standard keys only, as findscu and Orthanc pass no others."""
 
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import structlog
 from pydicom import DataElement, Dataset
@@ -11,8 +12,10 @@ from pynetdicom.events import Event
 
 from triage_node.archive.search import Match, NoQueryFilmError, similar_cases
 from triage_node.dicom.status import Status
+from triage_node.errors import TriageError
 from triage_node.logs import cause
-from triage_node.store import Store
+from triage_node.store import STORAGE_ERRORS, Store, audit
+from triage_node.store.audit import Disclosure, Inquiry
 from triage_node.store.cases import Selection
 from triage_node.store.identity import KEYWORDS, text_of
 
@@ -26,7 +29,7 @@ _UNIQUE_KEYS = {
 log = structlog.get_logger()
 
 
-class BadQueryError(Exception):
+class BadQueryError(TriageError):
     pass
 
 
@@ -35,31 +38,64 @@ class SimilarCases:
     store: Store
 
     def handle(self, event: Event) -> Iterator[tuple[Status | Dataset, Dataset | None]]:
-        peer = event.assoc.requestor.ae_title
+        """Every query is audited, and no answer leaves before its record is on disk."""
+        caller = event.assoc.requestor
+        inquiry = Inquiry(time.time(), caller.ae_title, caller.address, "similar", terms={})
+        answers, failure = [], None
         try:
-            answers = self._answers(event.identifier)
-        except BadQueryError as error:
-            yield Status.BAD_IDENTIFIER.because(str(error)), None
-        except NoQueryFilmError as error:
-            yield Status.CANNOT_PROCESS.because(str(error)), None
+            query = event.identifier
+            inquiry = replace(inquiry, terms=_terms(query))
+            level = _level(query)
+            with self.store.read() as db:
+                matches = similar_cases(db, _selection(query))
+            answers = [_answer(query, level, match) for match in matches]
+            inquiry = replace(inquiry, shown=[_disclosure(match) for match in matches])
         except Exception as error:
-            log.exception("query failed", peer=peer)
-            yield Status.CANNOT_PROCESS.because(cause(error)), None
-        else:
-            log.info("similar cases found", peer=peer, count=len(answers))
-            for answer in answers:
-                if event.is_cancelled:
-                    yield Status.CANCELLED, None
-                    return
-                yield Status.PENDING, answer
+            if not isinstance(error, BadQueryError | NoQueryFilmError):
+                log.exception("query failed", peer=caller.ae_title)
+            bad = isinstance(error, BadQueryError)
+            failure = (Status.BAD_IDENTIFIER if bad else Status.CANNOT_PROCESS).because(
+                cause(error)
+            )
+            inquiry = replace(inquiry, fault=cause(error))
 
-    def _answers(self, query: Dataset) -> list[Dataset]:
-        level = text_of(query, "QueryRetrieveLevel")
-        if level not in _UNIQUE_KEYS:
-            raise BadQueryError("The Query/Retrieve Level must be STUDY, SERIES or IMAGE")
-        with self.store.read() as db:
-            matches = similar_cases(db, _selection(query))
-        return [_answer(query, level, match) for match in matches]
+        if failure := self._audit(inquiry) or failure:
+            yield failure, None
+            return
+        log.info("similar cases found", peer=caller.ae_title, count=len(answers))
+        for answer in answers:
+            if event.is_cancelled:
+                yield Status.CANCELLED, None
+                return
+            yield Status.PENDING, answer
+
+    def _audit(self, inquiry: Inquiry) -> Dataset | None:
+        """The failure to answer with, if the record cannot be kept."""
+        try:
+            with self.store.write() as db:
+                audit.add(db, inquiry)
+        except STORAGE_ERRORS as error:
+            log.exception("query not audited", peer=inquiry.who)
+            return Status.OUT_OF_RESOURCES.because(f"Cannot be audited: {cause(error)}")
+        return None
+
+
+def _terms(query: Dataset) -> dict[str, str]:
+    """The keys that can choose the query film, as far as they were given."""
+    keywords = [KEYWORDS[name] for name in (*_NAMING_KEYS, "patient_id")]
+    return {keyword: text for keyword in keywords if (text := text_of(query, keyword))}
+
+
+def _level(query: Dataset) -> str:
+    level = text_of(query, "QueryRetrieveLevel")
+    if level not in _UNIQUE_KEYS:
+        raise BadQueryError("The Query/Retrieve Level must be STUDY, SERIES or IMAGE")
+    return level
+
+
+def _disclosure(match: Match) -> Disclosure:
+    identity = match.result.film.identity
+    return Disclosure(identity.patient_id, identity.issuer, identity.study_uid)
 
 
 def _selection(query: Dataset) -> Selection:
