@@ -41,7 +41,7 @@ def associate(
     """
     connection, address = _connect(access, to)
     with connection:
-        ae = _configured(Requestor(access.ae_title, connection))
+        ae = configured(Requestor(access.ae_title, connection))
         association = ae.associate(
             address, to.port, list(contexts), to.ae_title, evt_handlers=list(handlers)
         )
@@ -63,7 +63,7 @@ def hang_up(association: Association) -> None:
 
 
 def application_entity(title: str = AE_TITLE) -> AE:
-    return _configured(AE(title))
+    return configured(AE(title))
 
 
 def tune_socket(event: Event) -> None:
@@ -73,7 +73,7 @@ def tune_socket(event: Event) -> None:
         connection.settimeout(event.assoc.network_timeout)
 
 
-def _configured(ae: _Entity) -> _Entity:
+def configured(ae: _Entity) -> _Entity:
     # pynetdicom would format every PDU and identifier for a log that nobody keeps.
     _config.LOG_HANDLER_LEVEL = "none"
     _config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False

@@ -1,7 +1,7 @@
 """A connection that the node has opened or accepted itself, as pynetdicom's transport.
 
 pynetdicom's own reads a PDU of any size into memory, 4 kB at a time, and forgets why a connection
-failed. This module and dicom/receiver.py are the only ones that reach into its private parts.
+failed.
 """
 
 import select
@@ -26,7 +26,10 @@ class Transport(AssociationSocket):
     """`fault` is the first error on the connection, after which nothing more is read from it."""
 
     def __init__(
-        self, association: Association, connection: socket.socket, already_read: bytes = b""
+        self,
+        association: Association,
+        connection: socket.socket,
+        already_read: bytes | bytearray = b"",
     ) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection.settimeout(SILENCE_SECONDS)

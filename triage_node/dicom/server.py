@@ -1,100 +1,122 @@
 """Who may associate with the node, and for what."""
 
+import os
 import socket
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 
 import structlog
-from pydicom import uid
-from pynetdicom import _config, build_context, evt, sop_class
+from pydicom import Dataset
+from pynetdicom import AllStoragePresentationContexts, build_context, evt, sop_class
 from pynetdicom.events import Event
-from pynetdicom.presentation import PresentationContext
+from pynetdicom.pdu_primitives import A_ASSOCIATE
 
-from triage_node.dicom.intake import Intake
+from triage_node.access import Access
+from triage_node.dicom.acceptor import Acceptor, Offer, RejectedError, Rejection
+from triage_node.dicom.intake import RADIOGRAPHS, Intake
+from triage_node.dicom.lobby import Lobby
 from triage_node.dicom.similar import SimilarCases
+from triage_node.dicom.status import Status
 from triage_node.errors import TriageError
 from triage_node.imaging import TRANSFER_SYNTAXES
-from triage_node.network import (
-    AE_TITLE,
-    SIMILAR_AE_TITLE,
-    application_entity,
-    hang_up,
-    tune_socket,
-)
-from triage_node.peers import Peer
+from triage_node.peers import Right
 from triage_node.settings import Settings
 from triage_node.store import Store
 
-RADIOGRAPHS = (
-    uid.ComputedRadiographyImageStorage,
-    uid.DigitalXRayImageStorageForPresentation,
-    uid.DigitalXRayImageStorageForProcessing,
-    uid.SecondaryCaptureImageStorage,
-)
 QUERY_MODELS = (
     sop_class.StudyRootQueryRetrieveInformationModelFind,  # type: ignore[attr-defined]
     sop_class.PatientRootQueryRetrieveInformationModelFind,  # type: ignore[attr-defined]
 )
 _ECHO = build_context(sop_class.Verification)  # type: ignore[attr-defined]
-_SERVICES: dict[str, list[PresentationContext]] = {
-    AE_TITLE: [_ECHO, *(build_context(kind, list(TRANSFER_SYNTAXES)) for kind in RADIOGRAPHS)],
-    SIMILAR_AE_TITLE: [_ECHO, *map(build_context, QUERY_MODELS)],
-}
-
-# Reasons of an A-ASSOCIATE-RJ, PS3.8 9.3.4.
-_UNKNOWN_CALLING_TITLE, _UNKNOWN_CALLED_TITLE = 3, 7
+# What is no radiograph is accepted too, and intake drops it.
+_STORAGE = [
+    *(build_context(kind, list(TRANSFER_SYNTAXES)) for kind in RADIOGRAPHS),
+    *(cx for cx in AllStoragePresentationContexts if cx.abstract_syntax not in RADIOGRAPHS),
+]
 
 log = structlog.get_logger()
 
 
+@dataclass(frozen=True)
+class Service:
+    """What is offered under a called AE title to those who have a right."""
+
+    title: str
+    right: Right
+    offer: Offer
+
+
 @contextmanager
 def serving_dicom(store: Store, settings: Settings, on_job: Callable[[], None]) -> Iterator[None]:
-    # Films are written as they arrive, unparsed, to a spool from which a rename can move them.
-    _config.STORE_RECV_CHUNKED_DATASET = True
-    tempfile.tempdir = str(store.folder.spool)
-
-    ae = application_entity()
-    ae.maximum_pdu_size = 0
-    ae.maximum_associations = 200
-    handlers: list[evt.EventHandlerType] = [
-        (evt.EVT_CONN_OPEN, tune_socket),
-        (evt.EVT_REQUESTED, _screen, [settings.peers]),
-        (evt.EVT_C_STORE, Intake(store, settings.quiet_seconds, on_job).handle),
-        (evt.EVT_C_FIND, SimilarCases(store).handle),
-    ]
-    address = (str(settings.host), settings.port)
-    try:
-        server = ae.start_server(address, block=False, contexts=[_ECHO], evt_handlers=handlers)
-    except OSError as error:
-        raise TriageError(
-            f"cannot listen for DICOM on {settings.host} port {settings.port}: {error.strerror}"
-        ) from None
-    assert server
-    assert server.socket
-    server.socket.listen(socket.SOMAXCONN)  # socketserver's backlog of 5 stalls a burst of callers
-    try:
-        yield
-    finally:
-        server.shutdown()
-        for association in ae.active_associations:
-            hang_up(association)
-
-
-def _screen(event: Event, peers: Sequence[Peer]) -> None:
-    """Offer a known caller the services of the AE title that it called."""
-    caller = event.assoc.requestor
-    assert caller.primitive
-    calling, called = caller.primitive.calling_ae_title, caller.primitive.called_ae_title
-    if peers and not any(peer.matches(calling, caller.address) for peer in peers):
-        reason, cause = _UNKNOWN_CALLING_TITLE, "the caller is not in the setting peers"
-    elif called not in _SERVICES:
-        reason, cause = _UNKNOWN_CALLED_TITLE, f"the node is {' or '.join(_SERVICES)}"
-    else:
-        event.assoc.acceptor.supported_contexts = _SERVICES[called]
-        return
-    event.assoc.acse.send_reject(result=1, source=1, diagnostic=reason)
-    log.warning(
-        "association rejected", peer=f"{calling}@{caller.address}", called=called, cause=cause
+    storing = Offer(
+        _STORAGE,
+        [(evt.EVT_C_STORE, Intake(store, settings.quiet_seconds, on_job).handle)],
     )
-    event.assoc.kill()  # waits until the rejection has been sent
+    finding_similar = Offer(
+        [build_context(model) for model in QUERY_MODELS],
+        [(evt.EVT_C_FIND, SimilarCases(store).handle)],
+    )
+    services = [
+        Service(settings.ae_title, Right.STORE, storing),
+        Service(settings.similar_ae_title, Right.SIMILAR, finding_similar),
+    ]
+    acceptor = Acceptor(lambda request, address: _screen(settings, services, request, address))
+    tls = settings.tls.server() if settings.tls else None
+    with _listen(settings) as listener, closing(acceptor):
+        lobby = Lobby(listener, tls, acceptor.admit)
+        lobby.start()
+        try:
+            yield
+        finally:
+            lobby.stop()
+            lobby.join()
+
+
+def _listen(access: Access) -> socket.socket:
+    is_ipv6 = access.host.version == 6
+    try:
+        return socket.create_server(
+            (str(access.host), access.port),
+            family=socket.AF_INET6 if is_ipv6 else socket.AF_INET,
+            backlog=socket.SOMAXCONN,
+            dualstack_ipv6=is_ipv6 and access.host.is_unspecified and socket.has_dualstack_ipv6(),
+        )
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise TriageError(
+            f"cannot listen for DICOM on {access.host} port {access.port}: {cause}"
+        ) from None
+
+
+def _screen(access: Access, services: list[Service], request: A_ASSOCIATE, address: str) -> Offer:
+    """Offer a known caller echo, and what its rights allow under the AE title that it called."""
+    rights = access.rights(request.calling_ae_title, address)
+    if not rights:
+        raise RejectedError(
+            Rejection.UNKNOWN_CALLING_TITLE, "the caller is not in the setting peers"
+        )
+    called = [service for service in services if service.title == request.called_ae_title]
+    if not called:
+        titles = f"{access.ae_title} or {access.similar_ae_title}"
+        raise RejectedError(Rejection.UNKNOWN_CALLED_TITLE, f"the node is {titles}")
+
+    # pynetdicom serves a C-STORE whatever context it comes in, even that of echo. So a right
+    # also rests on the handlers, of which a later one replaces an earlier.
+    contexts = [_ECHO]
+    handlers: list[evt.EventHandlerType] = [(evt.EVT_C_STORE, _refuse)]
+    proposed = {cx.abstract_syntax for cx in request.presentation_context_definition_list}
+    for service in called:
+        if service.right in rights:
+            contexts += service.offer.contexts
+            handlers += service.offer.handlers
+        elif any(cx.abstract_syntax in proposed for cx in service.offer.contexts):
+            peer = f"{request.calling_ae_title}@{address}"
+            log.warning("service declined", peer=peer, lacks=str(service.right))
+    return Offer(contexts, handlers)
+
+
+def _refuse(event: Event) -> Dataset:
+    caller = event.assoc.requestor
+    log.warning("film refused", peer=f"{caller.ae_title}@{caller.address}", lacks="store")
+    return Status.NOT_AUTHORIZED.because("The caller may not store here")

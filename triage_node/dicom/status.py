@@ -1,4 +1,4 @@
-"""The statuses that the node answers with (PS3.4 B.2.3 and C.4.1.1.4)."""
+"""The statuses that the node answers with (PS3.4 B.2.3 and C.4.1.1.4, PS3.7 C.5)."""
 
 from enum import IntEnum
 
@@ -9,6 +9,7 @@ class Status(IntEnum):
     SUCCESS = 0x0000
     PENDING = 0xFF00
     CANCELLED = 0xFE00
+    NOT_AUTHORIZED = 0x0124
     OUT_OF_RESOURCES = 0xA700
     BAD_IDENTIFIER = 0xA900
     CANNOT_PROCESS = 0xC000

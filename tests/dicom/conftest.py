@@ -1,0 +1,31 @@
+from contextlib import ExitStack
+
+import pytest
+import structlog
+from pynetdicom import _config, dimse_messages
+
+from tests.nodes import free_port
+from triage_node.dicom.server import serving_dicom
+from triage_node.settings import Settings
+
+
+@pytest.fixture
+def serve(store, monkeypatch):
+    """Starts the DICOM server alone, in this process. Takes settings, and returns the port."""
+    monkeypatch.setattr(dimse_messages, "NamedTemporaryFile", dimse_messages.NamedTemporaryFile)
+    monkeypatch.setattr(_config, "STORE_RECV_CHUNKED_DATASET", False)
+    with ExitStack() as stack:
+
+        def start(**values):
+            settings = Settings(port=free_port(), data_dir=store.folder.root, **values)
+            stack.enter_context(serving_dicom(store, settings, lambda: None))
+            return settings.port
+
+        yield start
+
+
+@pytest.fixture
+def logged():
+    """`logged("association rejected")` gives the causes of those entries of the log."""
+    with structlog.testing.capture_logs() as entries:
+        yield lambda event: [entry.get("cause") for entry in entries if entry["event"] == event]

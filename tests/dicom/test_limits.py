@@ -1,0 +1,184 @@
+"""Callers that stall, idle, flood or break off."""
+
+import os
+import struct
+import threading
+from contextlib import ExitStack, suppress
+
+import pytest
+from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind as Find
+
+from tests.callers import (
+    C_FIND,
+    COMMAND,
+    DATA,
+    LAST,
+    associated,
+    command,
+    connect,
+    fragment,
+    message,
+    pdu,
+    read_answer,
+    read_pdu,
+    request,
+    send,
+    wait_until_closed,
+)
+from tests.exams import blank
+from tests.nodes import wait_for
+from triage_node.dicom import acceptor, lobby
+from triage_node.imaging import limits
+from triage_node.network import UnavailableError
+
+HUGE = 2**32 - 1
+
+
+def threads_and_files():
+    return threading.active_count(), len(os.listdir("/dev/fd"))  # noqa: PTH208
+
+
+def back_to(threads, files):
+    return (now := threads_and_files())[0] <= threads and now[1] <= files
+
+
+def spool(store):
+    return list(store.folder.spool.iterdir())
+
+
+def pour(connection, content, times):
+    with suppress(ConnectionError):
+        for _ in range(times):
+            connection.sendall(content)
+    wait_until_closed(connection)
+
+
+def test_health_checks_leave_no_thread_file_or_log_entry(serve, logged):
+    port = serve()
+    assert send(port, blank()) == 0
+    before = threads_and_files()
+    for _ in range(1500):
+        connect(port).close()
+    assert send(port, blank()) == 0
+    wait_for(lambda: back_to(*before))
+    assert not logged("connection refused") + logged("connection not accepted")
+
+
+@pytest.mark.parametrize("said", [b"", request()[:3], request()[:-1]], ids=len)
+def test_stalled_connections_take_no_thread_and_lock_no_sender_out(serve, said):
+    port = serve()
+    threads, _ = threads_and_files()
+    with ExitStack() as stack:
+        crowd = [stack.enter_context(connect(port)) for _ in range(lobby.PLACES)]
+        for connection in crowd:
+            connection.sendall(said)
+        assert send(port, blank()) == 0
+        wait_for(lambda: threading.active_count() <= threads, seconds=5)
+
+
+def test_crowd_from_one_address_does_not_push_out_a_slow_caller_from_another(serve, monkeypatch):
+    monkeypatch.setattr(lobby, "PLACES", 4)
+    monkeypatch.setattr(lobby, "ANSWER_SECONDS", 600)
+    port = serve()
+    with ExitStack() as stack:
+        slow = stack.enter_context(connect(port))
+        crowd = [stack.enter_context(connect(port, source="127.0.0.2")) for _ in range(10)]
+        wait_until_closed(crowd[6])
+        slow.sendall(request())
+        assert read_pdu(slow)[0] == 2
+
+
+def test_silent_connection_is_closed(serve, monkeypatch):
+    monkeypatch.setattr(lobby, "ANSWER_SECONDS", 0.1)
+    with connect(serve()) as silent:
+        assert silent.recv(1) == b""
+
+
+def test_idlest_association_gives_way_to_a_sender_but_a_busy_one_does_not(serve, monkeypatch):
+    monkeypatch.setattr(acceptor, "MAX_ASSOCIATIONS", 2)
+    monkeypatch.setattr(acceptor, "IDLE_SECONDS", 600)
+    port = serve()
+    with associated(port) as older, associated(port) as idlest:
+        older.sendall(message(blank()))
+        assert read_answer(older).Status == 0
+        with pytest.raises(UnavailableError, match="Local limit exceeded"):
+            send(port, blank())
+
+        monkeypatch.setattr(acceptor, "IDLE_SECONDS", 0)
+        assert send(port, blank()) == 0
+        wait_until_closed(idlest)
+        older.sendall(message(blank()))
+        assert read_answer(older).Status == 0
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        (b"GET / HTTP/1.1\r\n\r\n", "does not speak DICOM"),
+        (b"\x16\x03\x01\x02\x00\x01", "speaks TLS"),
+        (struct.pack(">BxL", 1, HUGE), f"a PDU of {HUGE} bytes"),
+    ],
+)
+def test_what_is_no_association_request_is_refused_with_the_cause(serve, logged, said, cause):
+    with connect(serve()) as connection:
+        pour(connection, said, 1)
+    assert cause in wait_for(lambda: logged("connection refused"))[0]
+
+
+@pytest.mark.parametrize("said", [pdu(1, b"short"), request(calling=b"A\nB"), request(calling=b"")])
+def test_malformed_association_request_is_rejected(serve, said):
+    with connect(serve()) as connection:
+        connection.sendall(said)
+        assert read_pdu(connection)[0] == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "repeated", "cause"),
+    [
+        (struct.pack(">BxL", 4, HUGE), bytes(2**16), f"a PDU of {HUGE} bytes"),
+        (command(), fragment(DATA, bytes(2**16)), "far larger than the limit of 1 MiB"),
+        (command(C_FIND, Find), fragment(DATA, bytes(2**16)), "message is larger"),
+        (b"", fragment(COMMAND, bytes(2**16)), "message is larger"),
+        (b"", fragment(COMMAND | LAST, b"nonsense"), "malformed"),
+    ],
+    ids=["pdu", "film", "query", "command", "nonsense"],
+)
+def test_excess_is_cut_off_and_leaves_nothing(
+    serve, store, logged, monkeypatch, first, repeated, cause
+):
+    monkeypatch.setattr(limits, "MAX_BYTES", 2**20)
+    port = serve()
+    with associated(port) as connection:
+        connection.sendall(first)
+        pour(connection, repeated, 40)
+    assert cause in wait_for(lambda: logged("association broken off"))[0]
+    assert not spool(store)
+    assert send(port, blank()) == 0
+
+
+def test_size_limit_is_for_each_film_and_not_for_the_association(serve, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_BYTES", 2000)
+    with associated(serve()) as connection:
+        for _ in range(20):
+            connection.sendall(message(blank()))
+            assert read_answer(connection).Status == 0
+
+
+@pytest.mark.parametrize(
+    "ending", [b"", pdu(7, bytes(4)), pdu(5, bytes(4)), b"\x04\x00\x00"], ids=repr
+)
+def test_broken_transfer_leaves_no_file(serve, store, ending):
+    port = serve()
+    before = threads_and_files()
+    with associated(port) as connection:
+        connection.sendall(command() + fragment(DATA, bytes(1000)))
+        wait_for(lambda: spool(store))
+        connection.sendall(ending)
+    wait_for(lambda: not spool(store) and back_to(*before))
+
+
+def test_sender_that_does_not_wait_for_answers_cannot_fill_the_spool(serve, store, logged):
+    with associated(serve()) as connection, store.write():  # so that no film is answered
+        pour(connection, message(blank()), 20)
+    assert "without waiting" in wait_for(lambda: logged("association broken off"))[0]
+    assert not spool(store)
