@@ -1,0 +1,144 @@
+"""Tries what a node with some settings would need, and changes nothing here or in a PACS."""
+
+import os
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from pydicom.uid import generate_uid
+from sqlalchemy.exc import DatabaseError
+
+from triage_node.delivery.sender import REPORTS
+from triage_node.dicom.pacs import FIND, MOVE, RefusedError, asking
+from triage_node.errors import TriageError
+from triage_node.line import Line
+from triage_node.network import associate
+from triage_node.peers import Destination, Peer
+from triage_node.settings import Settings
+from triage_node.store import Store, migrations
+from triage_node.store.folder import DATABASE, DataFolder
+from triage_node.tls import Credentials
+from triage_node.worker.examine import site_model
+
+# It says what it found, or raises TriageError.
+Probe = Callable[[], str]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    subject: str
+    passed: bool
+    detail: str
+
+
+def run_checks(settings: Settings) -> Iterator[Verdict]:
+    for subject, probe in _probes(settings):
+        try:
+            yield Verdict(subject, True, probe())
+        except TriageError as error:
+            yield Verdict(subject, False, str(error))
+
+
+def _probes(settings: Settings) -> Iterator[tuple[str, Probe]]:
+    yield "model", lambda: site_model(settings).identity
+    yield "data folder", partial(_data_folder, settings.data_dir)
+    yield "DICOM port", partial(_port, settings.data_dir, str(settings.host), settings.port)
+    yield "HTTP port", partial(_port, settings.data_dir, "127.0.0.1", settings.http_port)
+    if settings.tls:
+        yield "TLS", partial(_tls, settings.tls)
+    for peer in settings.peers:
+        yield f"peer {peer}", partial(_peer, peer)
+    for pacs in settings.pacs:
+        yield f"reports to {pacs}", partial(_reports, settings, pacs)
+    if archive := settings.archive:
+        line = Line(settings, archive)
+        uses = {"catching up": settings.catch_up_hours, "retention": not settings.delete_by_age}
+        if purposes := " and ".join(purpose for purpose, used in uses.items() if used):
+            yield f"C-FIND on {archive}, for {purposes}", partial(_find, line)
+        if settings.catch_up_hours:
+            yield f"C-MOVE from {archive}, for catching up", partial(_move, line)
+
+
+def _data_folder(root: Path) -> str:
+    """A new one is not made, since whoever checks may not be the user who will run the node."""
+    if not os.path.lexists(root / DATABASE):
+        _check_writable(next(path for path in (root, *root.parents) if os.path.lexists(path)))
+        return f"{root} will be set up at the first start"
+    with closing(Store(root)) as store:
+        folder = store.folder
+        for path in (root, folder.spool, root / "films", root / "reduced"):
+            _check_writable(path)
+        if not os.access(folder.database, os.W_OK):
+            raise TriageError(f"cannot write to {folder.database}; check its owner and mode")
+        _check_database(store)
+    disk = folder.disk()
+    room = f"{root} has {disk.free / 1e9:,.1f} GB free"
+    if disk.is_low:
+        raise TriageError(f"{room}, which is so little that films are refused")
+    return room
+
+
+def _check_writable(folder: Path) -> None:
+    if not (os.access(folder, os.W_OK | os.X_OK) and folder.is_dir()):
+        raise TriageError(f"{folder} is not a folder that you may write to")
+
+
+def _check_database(store: Store) -> None:
+    """An older one passes, because the node brings it up to date."""
+    try:
+        with store.read() as db:
+            revision = MigrationContext.configure(db).get_current_revision()
+    except DatabaseError as error:
+        raise TriageError(f"cannot use {store.folder.database}: {error.orig}") from None
+    known = ScriptDirectory(str(Path(migrations.__file__).parent)).walk_revisions()
+    if revision not in {None, *(script.revision for script in known)}:
+        raise TriageError(f"{store.folder.database} is from a later version of triage-node")
+
+
+def _port(data_dir: Path, host: str, port: int) -> str:
+    if os.path.lexists(data_dir / DATABASE) and DataFolder(data_dir).is_occupied():
+        return "not tried, as the node is running"
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise TriageError(f"cannot listen on {host} port {port}: {cause}") from None
+    return f"{port} is free on {host}"
+
+
+def _tls(credentials: Credentials) -> str:
+    trusted = credentials.server().cert_store_stats()["x509"]
+    return f"the key fits {credentials.certificate}; trusted certificates: {trusted}"
+
+
+def _peer(peer: Peer) -> str:
+    if not (networks := dict.fromkeys(peer.networks())):
+        raise TriageError(f"the name {peer.host} is not found")
+    return f"may call from {', '.join(map(str, networks))}"
+
+
+def _reports(settings: Settings, pacs: Destination) -> str:
+    if settings.silent:
+        return "not tried, as the node is silent"
+    with associate(settings, pacs, [REPORTS]):
+        return "it accepts Comprehensive SR"
+
+
+def _find(line: Line) -> str:
+    """A PACS may agree to the service and then refuse the request, so one is made."""
+    with asking(line, FIND) as pacs:
+        pacs.find("STUDY", StudyInstanceUID=generate_uid(prefix=None))
+    return "it answers a query"
+
+
+def _move(line: Line) -> str:
+    """The study does not exist, to which a PACS may well answer with a failure."""
+    with asking(line, MOVE) as pacs, suppress(RefusedError):
+        pacs.move("STUDY", StudyInstanceUID=generate_uid(prefix=None))
+    return "it takes a request"
