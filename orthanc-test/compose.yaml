@@ -26,6 +26,7 @@ services:
     environment:
       TRIAGE_PEERS: ORTHANC@orthanc
       TRIAGE_PACS: ORTHANC@orthanc:4242
+      TRIAGE_CATCH_UP_HOURS: "12"
     volumes:
       - triage:/data
 

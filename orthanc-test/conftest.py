@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -48,6 +48,11 @@ class Orthanc:
         query = self.post("/modalities/similar/query", json={"Level": "Study", "Query": keys})
         return self.get(f"{query['Path']}/answers?expand&simplify").json()
 
+    def is_idle(self):
+        return all(
+            job["State"] in ("Success", "Failure") for job in self.get("/jobs?expand").json()
+        )
+
     def routed(self):
         """The IDs of the instances that the script has forwarded, or tried to."""
         jobs = [
@@ -57,32 +62,47 @@ class Orthanc:
 
 
 @contextmanager
-def local_pair(folder):
-    """Start the Orthanc program and a node on free ports, and give Orthanc's URL."""
+def local_orthanc(folder, **settings):
+    """The Orthanc program on free ports, and a node for it that is yet to be started."""
     command = [program("Orthanc"), Path(__file__).with_name("orthanc.json")]
     http_port, dicom_port = free_port(), free_port()
     caller = f"ORTHANC@{LOOPBACK}"
-    with Node(folder / "node", peers=[caller], pacs=[f"{caller}:{dicom_port}"]) as node:
-        variables = {
-            "ORTHANC_STORAGE": str(folder / "orthanc"),
-            "ORTHANC_HTTP_PORT": str(http_port),
-            "ORTHANC_DICOM_PORT": str(dicom_port),
-            "NODE_HOST": LOOPBACK,
-            "NODE_PORT": str(node.port),
-        }
-        with subprocess.Popen(command, env=os.environ | variables) as process:
-            try:
-                yield f"http://{LOOPBACK}:{http_port}"
-            finally:
-                process.kill()
+    node = Node(folder / "node", peers=[caller], pacs=[f"{caller}:{dicom_port}"], **settings)
+    variables = {
+        "ORTHANC_STORAGE": str(folder / "orthanc"),
+        "ORTHANC_HTTP_PORT": str(http_port),
+        "ORTHANC_DICOM_PORT": str(dicom_port),
+        "NODE_HOST": LOOPBACK,
+        "NODE_PORT": str(node.port),
+    }
+    with subprocess.Popen(command, env=os.environ | variables) as process:
+        try:
+            with connected(f"http://{LOOPBACK}:{http_port}") as client:
+                yield client, node
+        finally:
+            process.kill()
+
+
+@contextmanager
+def connected(url):
+    client = Orthanc(url)
+    with client.http:
+        wait_for(client.is_up)
+        yield client
 
 
 @pytest.fixture(scope="module")
 def orthanc(tmp_path_factory):
-    given = os.environ.get("ORTHANC_URL")
-    pair = nullcontext(given) if given else local_pair(tmp_path_factory.mktemp("pair"))
-    with pair as url:
-        client = Orthanc(url)
-        with client.http:
-            wait_for(client.is_up)
+    if url := os.environ.get("ORTHANC_URL"):
+        with connected(url) as client:
             yield client
+    else:
+        with local_orthanc(tmp_path_factory.mktemp("pair")) as (client, node), node:
+            yield client
+
+
+@pytest.fixture
+def site(tmp_path):
+    """For the tests that start and stop the node themselves."""
+    with local_orthanc(tmp_path, catch_up_hours=48) as pair:
+        yield pair

@@ -71,10 +71,13 @@ def admit(store, film, now=0):
     """Do what intake does, with a quiet period of 30 s."""
     spooled = store.folder.spool / "film"
     film.save_as(spooled, enforce_file_format=True)
+    size = spooled.stat().st_size
     digest = store.folder.keep_film(spooled)
     with store.write() as db:
         identity, named = Identity.of(film), called_chest(film)
-        return films.admit(db, digest, identity, called_chest=named, now=now, quiet_seconds=30)
+        return films.admit(
+            db, digest, identity, size=size, called_chest=named, now=now, quiet_seconds=30
+        )
 
 
 def claim(store, now=0):

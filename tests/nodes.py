@@ -39,6 +39,12 @@ def environment(**variables):
     return {k: v for k, v in os.environ.items() if not k.startswith("TRIAGE_")} | variables
 
 
+def run(*arguments, **variables):
+    command = [COMMAND, *map(str, arguments)]
+    env = environment(**variables)
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+
+
 class Node:
     """`with Node(folder, pacs=["ORTHANC@127.0.0.1:4242"]) as node:`; keywords are settings."""
 
@@ -95,6 +101,19 @@ class Node:
             return httpx.get(url, trust_env=False, verify=False).status_code
         return None
 
+    def metrics(self):
+        """The samples of /metrics, by their names with any labels."""
+        page = httpx.get(f"http://{LOOPBACK}:{self.http_port}/metrics", trust_env=False)
+        lines = page.raise_for_status().text.splitlines()
+        samples = (line.rpartition(" ") for line in lines if not line.startswith("#"))
+        return {name: float(value) for name, _, value in samples}
+
+    def command(self, name, *arguments):
+        """Run another command with this node's settings."""
+        return run(
+            name, "--config", self.folder / "node.toml", "--data-dir", self.data_dir, *arguments
+        )
+
     def events(self, name):
         """The log's entries for one kind of event."""
         lines = self.log_file.read_text().split("\n")[:-1]
@@ -148,6 +167,11 @@ class Pacs:
 
     def __exit__(self, *_):
         self._ae.shutdown()
+
+    def hang_up(self):
+        """Close every connection, with no word to the other end."""
+        for association in self._ae.active_associations:
+            association.dul.socket.socket.shutdown(socket.SHUT_RDWR)
 
     def _receive(self, event):
         self.reports.append(event.dataset)

@@ -15,7 +15,7 @@ from pynetdicom.sop_class import Verification
 from tests.exams import blank, chest, damaged
 from tests.needs import program
 from tests.nodes import COMMAND, LOOPBACK, Node, Pacs, environment, free_port, wait_for
-from triage_node.dicom.server import RADIOGRAPHS
+from triage_node.dicom.intake import RADIOGRAPHS
 from triage_node.imaging import TRANSFER_SYNTAXES
 
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR")
@@ -95,13 +95,23 @@ def test_received_values_reach_neither_paths_nor_logs(node, pacs):
     assert not [value for value in ("hidden", film.PatientID, film.AccessionNumber) if value in log]
 
 
-def test_every_radiograph_is_accepted_in_every_syntax_and_a_ct_is_not(node):
-    kinds = [*RADIOGRAPHS, CTImageStorage]
-    association = associate(node, [build_context(k, s) for k in kinds for s in TRANSFER_SYNTAXES])
+def test_every_radiograph_is_accepted_in_every_syntax(node):
+    contexts = [build_context(kind, syntax) for kind in RADIOGRAPHS for syntax in TRANSFER_SYNTAXES]
+    association = associate(node, contexts)
     association.release()
-    assert {context.abstract_syntax for context in association.rejected_contexts} == {
-        CTImageStorage
-    }
+    assert len(association.accepted_contexts) == len(contexts)
+
+
+def test_ct_and_the_nodes_own_report_are_acknowledged_and_dropped(node, pacs):
+    film = chest()
+    node.store(film)
+    (report,) = pacs.reports_on(film)
+    report.file_meta = film.file_meta
+    ct = chest(SOPClassUID=CTImageStorage, Modality="CT", BodyPartExamined="CHEST")
+    before = node.rows("SELECT count(*) FROM films")
+    assert [node.store(report), node.store(ct)] == [0, 0]
+    assert node.rows("SELECT count(*) FROM films") == before
+    wait_for(lambda: not list((node.data_dir / "spool").iterdir()))
 
 
 def test_sender_is_not_asked_to_compress_with_loss(node):

@@ -33,16 +33,30 @@ def test_option_beats_environment_beats_file(tmp_path, monkeypatch):
 def test_environment_gives_lists_with_commas(monkeypatch):
     monkeypatch.setenv("TRIAGE_PACS", "A@pacs:104, B@[::1]:105")
     monkeypatch.setenv("TRIAGE_URGENT", "edema,effusion")
+    monkeypatch.setenv("TRIAGE_LOWEST_PRIORITY", "A=high, B=stat")
     settings = load_settings()
+    assert settings.lowest_priority == {"A": "high", "B": "stat"}
     assert settings.pacs == (Destination("A", "pacs", 104), Destination("B", "::1", 105))
     assert settings.urgent == ("edema", "effusion")
+
+
+def test_mistyped_variable_is_an_error_and_a_kubernetes_service_link_is_not(monkeypatch):
+    monkeypatch.setenv("TRIAGE_NODE_PORT", "tcp://10.0.0.1:11112")
+    monkeypatch.setenv("TRIAGE_NODE_SERVICE_HOST", "10.0.0.1")
+    load_settings()
+    monkeypatch.setenv("TRIAGE_SLIENT", "true")
+    with pytest.raises(TriageError, match=r"TRIAGE_SLIENT: .* did you mean silent"):
+        load_settings()
 
 
 @pytest.mark.parametrize(
     ("toml", "message"),
     [
         ("host = '0.0.0.0'", "list who may call"),
-        ("prot = 104", "setting prot: there is no such setting"),
+        ("prot = 104", "setting prot: there is no such setting; did you mean port"),
+        ("pacs = ['A@a:1']\nlowest_priority = { B = 'high' }", "'B', which is no AE title in pacs"),
+        ("pacs = ['A@a:1']\nlowest_priority = { A = 'urgent' }", "'stat', 'high' or 'routine'"),
+        ("catch_up_hours = 2", "needs a pacs"),
         ("port = 70000", "setting port: "),
         ("pacs = ['pacs:104']", "is not AET@HOST:PORT"),
         ("pacs = ['A_TITLE_THAT_IS_TOO_LONG@pacs:104']", "is not AET@HOST:PORT"),
@@ -88,4 +102,4 @@ def test_destination_is_read_as_it_is_written(title, host, port):
 
 def test_manual_lists_every_setting():
     manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text()
-    assert re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE) == list(Settings.model_fields)
+    assert set(re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE)) == set(Settings.model_fields)

@@ -2,8 +2,8 @@
 
 import logging
 import sys
+import threading
 import traceback
-import warnings
 from pathlib import Path
 
 import structlog
@@ -15,9 +15,12 @@ from triage_node.errors import TriageError
 
 def configure_logging(level: str) -> None:
     # The DICOM libraries quote a film's values when they complain of them.
-    warnings.simplefilter("ignore")
-    for library in ("pydicom", "pynetdicom"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
+    logging.captureWarnings(True)
+    for source in ("py.warnings", "pydicom", "pynetdicom"):
+        logger = logging.getLogger(source)
+        logger.handlers, logger.propagate = [logging.NullHandler()], False
+        logger.setLevel(logging.CRITICAL)
+    threading.excepthook = _log_crash
 
     steps: list[Processor] = [
         structlog.processors.add_log_level,
@@ -52,8 +55,13 @@ def cause(error: BaseException) -> str:
             return type(error).__name__
 
 
+def _log_crash(crash: threading.ExceptHookArgs) -> None:
+    structlog.get_logger().error("thread failed", exc_info=crash.exc_value)
+
+
 def _describe_error(_logger: object, _method: str, entry: EventDict) -> EventDict:
-    if entry.pop("exc_info", None) and (error := sys.exception()):
+    given = entry.pop("exc_info", None)
+    if given and (error := given if isinstance(given, BaseException) else sys.exception()):
         frames = traceback.extract_tb(error.__traceback__)
         entry["cause"] = cause(error)
         entry["trace"] = [f"{Path(f.filename).name}:{f.lineno} {f.name}" for f in frames]

@@ -31,6 +31,9 @@ class Loop(threading.Thread, ABC):
                 log.exception("step failed", thread=self.name)
             self._bell.wait()
 
+    def is_stopping(self) -> bool:
+        return self.stopping
+
     def wake(self) -> None:
         self._bell.set()
 

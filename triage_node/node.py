@@ -7,15 +7,17 @@ from contextlib import ExitStack, closing, contextmanager
 
 import structlog
 
-from triage_node import housekeeping
+from triage_node.delivery.routing import follow_moved_pacs
 from triage_node.delivery.sender import Sender
 from triage_node.dicom.server import serving_dicom
+from triage_node.housekeeping.schedule import keeping_house
 from triage_node.logs import configure_logging
 from triage_node.loop import Loop
 from triage_node.settings import Settings
-from triage_node.store import Store, outbox
+from triage_node.store import Store
 from triage_node.store.migrations import migrate
 from triage_node.web.app import create_app
+from triage_node.web.gauges import Gauges
 from triage_node.web.server import serving_http
 from triage_node.worker.examine import site_model
 from triage_node.worker.supervisor import Supervisor
@@ -31,21 +33,22 @@ def running(settings: Settings) -> Iterator[None]:
 
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store(settings.data_dir)))
+        stack.enter_context(store.folder.occupied())
         migrate(store)
 
-        senders = [Sender(store, pacs, settings.retry_seconds) for pacs in settings.pacs]
+        senders = [Sender(store, settings, pacs) for pacs in settings.pacs if not settings.silent]
         on_result = _all([sender.hurry for sender in senders])
         workers = [Supervisor(store, settings, model, on_result) for _ in range(settings.workers)]
         on_job = _all([worker.wake for worker in workers])
         loops = [*workers, *senders]
 
         stack.enter_context(serving_dicom(store, settings, on_job))
-        app = create_app(can_assess=lambda: any(worker.ready for worker in workers))
+        gauges = Gauges(store, settings, lambda: sum(not worker.trouble for worker in workers))
+        app = create_app(lambda: _trouble(store, workers), gauges)
         stack.enter_context(serving_http(app, settings.http_port))
+        follow_moved_pacs(store, settings)
         stack.enter_context(_looping(loops))
-        scheduler = housekeeping.schedule(store, settings.pacs, _all([loop.wake for loop in loops]))
-        scheduler.start()
-        stack.callback(scheduler.shutdown)
+        stack.enter_context(keeping_house(store, settings, _all([loop.wake for loop in loops])))
 
         log.info(
             "node started",
@@ -55,7 +58,9 @@ def running(settings: Settings) -> Iterator[None]:
             data_dir=str(settings.data_dir),
             model=model,
         )
-        _warn_of_unsent_reports(store, settings)
+        if not senders:
+            why = "the node is silent" if settings.silent else "no pacs is set"
+            log.warning(f"{why}, so reports are kept and not sent")
         yield
     log.info("node stopped")
 
@@ -89,11 +94,8 @@ def _looping(loops: Sequence[Loop]) -> Iterator[None]:
             loop.join()
 
 
-def _warn_of_unsent_reports(store: Store, settings: Settings) -> None:
-    if not settings.pacs:
-        log.warning("no pacs is set, so reports are kept and not sent")
-    with store.read() as db:
-        waiting = outbox.waiting(db)
-    for destination in waiting.keys() - map(str, settings.pacs):
-        count = waiting[destination]
-        log.warning("reports wait for a pacs that is not set", destination=destination, count=count)
+def _trouble(store: Store, workers: Sequence[Supervisor]) -> str | None:
+    if store.folder.disk().is_low:
+        return "the disk is low"
+    troubles = [worker.trouble for worker in workers]
+    return troubles[0] if all(troubles) else None

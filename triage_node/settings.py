@@ -1,61 +1,52 @@
 """A site's settings. An option beats the environment, which beats the TOML file."""
 
 import os
+import re
 import tomllib
-from collections.abc import Callable
-from ipaddress import IPv4Address
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    IPvAnyAddress,
-    PositiveInt,
-    ValidationError,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource
 
+from triage_node.access import Access, Location, Port, each
 from triage_node.errors import TriageError
-from triage_node.peers import Destination, Peer
+from triage_node.peers import Destination
+
+_PREFIX = "TRIAGE_"
+# Kubernetes sets such variables for a service whose name begins with "triage".
+_SERVICE_LINK = re.compile(r".*(_SERVICE_(HOST|PORT)|_PORT_\d+_TCP|_PORT=tcp://)")
 
 
-def _each(parse: Callable[[str], object]) -> BeforeValidator:
-    """A list of texts or, as the environment gives it, one text with commas."""
-
-    def parse_all(value: object) -> list[object]:
-        items = value.split(",") if isinstance(value, str) else value
-        if not isinstance(items, list | tuple):
-            raise ValueError("must be a list of texts")
-        texts = dict.fromkeys(str(item).strip() for item in items)
-        return [parse(text) for text in texts if text]
-
-    return BeforeValidator(parse_all)
+def _table(value: object) -> object:
+    """The environment gives a table as KEY=VALUE,KEY=VALUE."""
+    if not isinstance(value, str):
+        return value
+    pairs = (item.rpartition("=") for item in value.split(","))
+    return {key.strip(): entry.strip() for key, _, entry in pairs}
 
 
-Port = Annotated[int, Field(gt=0, lt=2**16)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
-Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Floors = Annotated[dict[str, Literal["stat", "high", "routine"]], BeforeValidator(_table)]
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
-
+class Settings(Access):
     data_dir: Location = Path("~/.local/share/triage-node")
-    host: IPvAnyAddress = IPv4Address("127.0.0.1")
-    port: Port = 11112
     http_port: Port = 8080
-    peers: Annotated[tuple[Peer, ...], _each(Peer.parse)] = ()
-    pacs: Annotated[tuple[Destination, ...], _each(Destination.parse)] = ()
+
+    pacs: Annotated[tuple[Destination, ...], each(Destination.parse)] = ()
+    lowest_priority: Floors = Field(default_factory=dict)
+    silent: bool = False
+    catch_up_hours: Annotated[float, Field(ge=0, le=168)] = 0
+    keep_days: Annotated[float, Field(ge=0)] = 14
+    delete_by_age: bool = False
 
     model: Location | None = None
-    urgent: Annotated[tuple[str, ...], _each(str), Field(min_length=1)] | None = None
+    urgent: Annotated[tuple[str, ...], each(str), Field(min_length=1)] | None = None
 
     workers: PositiveInt = min(4, os.cpu_count() or 1)
+    worker_megabytes: PositiveInt = 2048
     attempts: PositiveInt = 3
     film_seconds: Seconds = 60
     lease_seconds: Seconds = 15
@@ -64,23 +55,29 @@ class Settings(BaseModel):
 
     log_level: Literal["info", "warning", "error"] = "info"
 
+    @property
+    def archive(self) -> Destination | None:
+        """The PACS that is asked what it holds."""
+        return self.pacs[0] if self.pacs else None
+
     @model_validator(mode="after")
-    def _strangers_stay_out(self) -> Self:
-        if not self.host.is_loopback and not self.peers:
-            raise ValueError(
-                f"to listen on {self.host}, list who may call, as in peers = ['ORTHANC@10.0.0.5']"
-            )
+    def _named_pacs_exist(self) -> Self:
+        if strays := self.lowest_priority.keys() - {pacs.ae_title for pacs in self.pacs}:
+            raise ValueError(f"lowest_priority names {min(strays)!r}, which is no AE title in pacs")
+        if self.catch_up_hours and not self.archive:
+            raise ValueError("catch_up_hours needs a pacs to ask")
         return self
 
 
 class _Environment(Settings, BaseSettings):
     """The same fields, as pydantic-settings finds them among the environment's variables."""
 
-    model_config = {"env_prefix": "TRIAGE_", "env_ignore_empty": True, "enable_decoding": False}
+    model_config = {"env_prefix": _PREFIX, "env_ignore_empty": True, "enable_decoding": False}
 
 
 def load_settings(config: Path | None = None, **options: object) -> Settings:
     """Gather the settings. An option that is None was not given."""
+    _check_variable_names()
     values = _read_toml(config) if config else {}
     values |= EnvSettingsSource(_Environment)()
     values |= {name: value for name, value in options.items() if value is not None}
@@ -89,14 +86,28 @@ def load_settings(config: Path | None = None, **options: object) -> Settings:
 
 def check_settings(values: dict[str, Any]) -> Settings:
     try:
-        return Settings(**values)
+        return Settings.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
         subject = f"setting {fault['loc'][0]}" if fault["loc"] else "settings"
         cause = fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "extra_forbidden":
-            cause = f"there is no such setting; there are {', '.join(Settings.model_fields)}"
+            cause = _no_such_setting(str(fault["loc"][0]))
         raise TriageError(f"{subject}: {cause}") from None
+
+
+def _check_variable_names() -> None:
+    for variable, value in os.environ.items():
+        name = variable.removeprefix(_PREFIX).lower()
+        is_ours = variable.startswith(_PREFIX) and not _SERVICE_LINK.match(f"{variable}={value}")
+        if is_ours and name != "config" and name not in Settings.model_fields:
+            raise TriageError(f"environment variable {variable}: {_no_such_setting(name)}")
+
+
+def _no_such_setting(name: str) -> str:
+    if close := get_close_matches(name.lower(), Settings.model_fields, n=1):
+        return f"there is no such setting; did you mean {close[0]}?"
+    return f"there is no such setting; there are {', '.join(Settings.model_fields)}"
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

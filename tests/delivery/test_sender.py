@@ -1,11 +1,12 @@
 import socket
 from contextlib import contextmanager
 
-from tests.exams import assessed, blank, settle
+from tests.exams import assessed, blank, settle, study_of
 from tests.nodes import LOOPBACK, Pacs, wait_for
 from triage_node.delivery.sender import Sender
 from triage_node.model.assessment import Priority
 from triage_node.peers import Destination
+from triage_node.settings import Settings
 from triage_node.store import outbox
 
 
@@ -16,7 +17,7 @@ def queue(store, address, *priorities):
 
 def waiting(store):
     with store.read() as db:
-        return sum(outbox.waiting(db).values())
+        return sum(backlog.count for backlog in outbox.waiting(db).values())
 
 
 def deliver_all(store, sender):
@@ -24,7 +25,7 @@ def deliver_all(store, sender):
 
 
 def sender_to(store, address, longest_wait=0.01):
-    return Sender(store, Destination.parse(address), longest_wait)
+    return Sender(store, Settings(retry_seconds=longest_wait), Destination.parse(address))
 
 
 @contextmanager
@@ -82,3 +83,14 @@ def test_silent_destination_delays_no_other(store):
             with running(sender_to(store, pacs.address)):
                 wait_for(lambda: waiting(store) == 1)
             assert len(pacs.reports_on(film)) == 1
+
+
+def test_reports_on_one_study_arrive_in_the_order_in_which_they_were_made(store):
+    with Pacs() as pacs:
+        film, to = blank(), [Destination.parse(pacs.address)]
+        settle(store, film, assessed(Priority.ROUTINE), report_to=to)
+        queue(store, pacs.address, Priority.HIGH)
+        settle(store, blank(**study_of(film)), assessed(Priority.STAT), report_to=to)
+        deliver_all(store, sender_to(store, pacs.address))
+    order = [report.SeriesDescription.split()[1].strip(":") for report in pacs.reports]
+    assert order == ["ROUTINE", "STAT", "HIGH"]

@@ -9,14 +9,13 @@ from sqlalchemy.exc import IntegrityError
 from tests.exams import admit, assessed, blank, settle, study_of
 from triage_node.errors import TriageError
 from triage_node.model.assessment import Assessment, Priority
-from triage_node.store import Store, results, studies
+from triage_node.store import Store, audit, results, studies
 from triage_node.store.migrations import migrate
-from triage_node.store.schema import metadata
 
 
 def test_migrations_build_the_schema(store):
     with store.read() as db:
-        assert compare_metadata(MigrationContext.configure(db), metadata) == []
+        assert compare_metadata(MigrationContext.configure(db), audit.inquiries.metadata) == []
 
 
 def test_database_of_a_later_version_is_refused(store):

@@ -1,12 +1,29 @@
+from types import SimpleNamespace
+
 import pytest
 from pydicom.uid import ImplicitVRLittleEndian
 
-from tests.exams import admit, altered, chest, claim, damaged, leg, study_of
-from triage_node.housekeeping import close_quiet_studies
+from tests.exams import (
+    admit,
+    altered,
+    assessed,
+    blank,
+    chest,
+    claim,
+    damaged,
+    leg,
+    settle,
+    study_of,
+)
+from triage_node.delivery.report import describe_report
+from triage_node.housekeeping.notices import close_quiet_studies
 from triage_node.imaging import read_image
+from triage_node.model.assessment import CHEST_LATERAL, Assessment, Priority
 from triage_node.model.file import load_model
-from triage_node.store import films, reports, results
-from triage_node.worker.examine import Examiner
+from triage_node.settings import Settings
+from triage_node.store import aside, films, jobs, outbox, reports, results
+from triage_node.store.results import Result
+from triage_node.worker.examine import SPARE_COPY, Examiner
 
 
 @pytest.fixture(scope="module")
@@ -18,9 +35,9 @@ def model():
 def examine(store, model):
     """Take a film through the queue, and return its report if it gets one."""
 
-    def examine(film):
+    def examine(film, **settings):
         film_id = admit(store, film)
-        Examiner(store, model, []).examine(claim(store))
+        Examiner(store, model, Settings(**settings)).examine(claim(store))
         with store.read() as db:
             return reports.on_film(db, film_id)
 
@@ -95,7 +112,7 @@ def test_damaged_copy_does_not_withdraw_a_priority(store, examine):
 def test_late_frontal_cites_the_notice_that_its_study_was_not_assessed(store, examine):
     early = damaged(chest(BodyPartExamined="CHEST"))
     examine(early)
-    close_quiet_studies(store, [], now=30)
+    close_quiet_studies(store, Settings(), now=30)
     with store.read() as db:
         notice = reports.on_film(db, 1)
     assert cited(examine(chest(**study_of(early)))) == [notice.SOPInstanceUID]
@@ -106,5 +123,114 @@ def test_worker_that_lost_its_lease_commits_nothing(store, model):
     admit(store, chest())
     stale = claim(store, now=0)
     claim(store, now=10)
-    Examiner(store, model, []).examine(stale)
+    Examiner(store, model, Settings()).examine(stale)
     assert standing(store) == []
+
+
+def judged(store, film, priority, **settings):
+    """The report on a film, from a model that gives it this priority."""
+    film_id = admit(store, film)
+    model = SimpleNamespace(identity="test", assess_film=lambda _: assessed(priority))
+    Examiner(store, model, Settings(**settings)).examine(claim(store))
+    with store.read() as db:
+        return reports.on_film(db, film_id)
+
+
+def unsent(store):
+    with store.read() as db:
+        return {address: backlog.count for address, backlog in outbox.waiting(db).items()}
+
+
+@pytest.mark.parametrize("frontal_first", [True, False])
+def test_frontal_and_lateral_get_one_report_in_either_order(store, examine, frontal_first):
+    frontal = chest()
+    steps = [
+        lambda: examine(frontal),
+        lambda: settle(store, blank(**study_of(frontal)), Assessment.declined("-", CHEST_LATERAL)),
+    ]
+    for step in steps if frontal_first else reversed(steps):
+        step()
+    close_quiet_studies(store, Settings(), now=999)
+    with store.read() as db:
+        (report,) = filter(None, (reports.on_film(db, film_id) for film_id in (1, 2)))
+    assert "NOT ASSESSED" not in report.SeriesDescription
+
+
+def test_later_routine_film_does_not_read_as_lowering_its_study(store):
+    first = chest()
+    judged(store, first, Priority.STAT)
+    report = judged(store, chest(**study_of(first)), Priority.ROUTINE)
+    assert report.SeriesDescription == "TRIAGE STAT by another film; this one routine"
+    assert describe_report(report).startswith("Priority: STAT")
+    assert "This film alone is routine" in describe_report(report)
+    assert cited(report) == []
+
+
+def test_later_urgent_film_raises_its_study(store):
+    first = chest()
+    judged(store, first, Priority.ROUTINE)
+    report = judged(store, chest(**study_of(first)), Priority.HIGH)
+    assert report.SeriesDescription == "TRIAGE HIGH: effusion"
+
+
+def test_film_that_another_worker_finishes_meanwhile_counts_in_the_report(store, monkeypatch):
+    film = chest()
+    encode, pending = reports.encode, [blank(**study_of(film))]
+
+    def encode_while_overtaken(report):
+        if pending:
+            settle(store, pending.pop(), assessed(Priority.STAT))
+        return encode(report)
+
+    monkeypatch.setattr(reports, "encode", encode_while_overtaken)
+    assert judged(store, film, Priority.ROUTINE).SeriesDescription.startswith("TRIAGE STAT")
+
+
+def test_correction_lowers_the_study_and_reaches_whoever_got_the_first_report(store):
+    site = {
+        "pacs": ["PACS@a:1", "WARD@b:1", "PAGER@c:1"],
+        "lowest_priority": {"WARD": "high", "PAGER": "stat"},
+    }
+    judged(store, chest(), Priority.ROUTINE, **site)
+    assert unsent(store) == {"PACS@a:1": 1}
+    film = chest()
+    judged(store, film, Priority.HIGH, **site)
+    redone = chest(crop=20, SOPInstanceUID=film.SOPInstanceUID, **study_of(film))
+    assert judged(store, redone, Priority.ROUTINE, **site).SeriesDescription == "TRIAGE ROUTINE"
+    assert unsent(store) == {"PACS@a:1": 3, "WARD@b:1": 2}
+
+
+def test_silent_node_queues_only_the_correction_of_what_it_had_sent(store):
+    film = chest()
+    judged(store, film, Priority.STAT, pacs="PACS@a:1")
+    assert judged(store, chest(), Priority.STAT, pacs="PACS@a:1", silent=True)
+    assert unsent(store) == {"PACS@a:1": 1}
+    judged(store, altered(film, PatientID="other"), Priority.STAT, pacs="PACS@a:1", silent=True)
+    assert unsent(store) == {"PACS@a:1": 2}
+
+
+def test_processed_copy_is_assessed_only_if_it_stands_alone(store, examine):
+    marks = {"ImageType": ["DERIVED", "SECONDARY"], "SeriesDescription": "PA Bone Suppression"}
+    original = chest()
+    examine(original)
+    assert examine(chest(crop=4, **marks, **study_of(original))) is None
+    with store.read() as db:
+        assert results.standing(db)[-1].assessment.reason == SPARE_COPY
+    assert examine(chest(crop=8, ImageType=["DERIVED", "PRIMARY"], **study_of(original)))
+    assert examine(chest(**marks))
+
+
+def test_film_that_was_set_aside_is_reported_after_a_retry_citing_its_notice(store, model):
+    film_id = admit(store, chest(BodyPartExamined="CHEST"))
+    job = claim(store)
+    with store.write() as db:
+        jobs.finish(db, job)
+        failure = Result(films.get(db, film_id), Assessment.declined("hung"), "", set_aside=True)
+        results.add(db, failure, now=0)
+    close_quiet_studies(store, Settings(), now=30)
+    with store.write() as db:
+        notice = reports.on_film(db, film_id)
+        assert [aside.requeue(db, now=40), aside.requeue(db, now=40)] == [1, 0]
+    Examiner(store, model, Settings()).examine(claim(store))
+    with store.read() as db:
+        assert cited(reports.on_film(db, film_id)) == [notice.SOPInstanceUID]

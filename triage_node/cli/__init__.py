@@ -1,10 +1,22 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
 import sys
+import warnings
 
 import typer
 
-from triage_node.cli import calibrate, classify, demo, evaluate, serve, train
+from triage_node.cli import (
+    audit,
+    calibrate,
+    check,
+    classify,
+    demo,
+    evaluate,
+    retry,
+    serve,
+    status,
+    train,
+)
 from triage_node.errors import TriageError
 
 app = typer.Typer(
@@ -19,9 +31,14 @@ app.command()(classify.classify)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(calibrate.calibrate)
+app.command()(status.status)
+app.command()(retry.retry)
+app.command()(check.check)
+app.command()(audit.audit)
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", module="pydicom")  # they quote a film's values
     try:
         app()
     except TriageError as error:

@@ -5,12 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
+Config = Annotated[Path | None, Option(help="A TOML file of settings.", envvar="TRIAGE_CONFIG")]
+DataDir = Annotated[Path | None, Option(help="Where films and the database are kept.")]
+
 
 def serve(
-    config: Annotated[
-        Path | None, Option(help="A TOML file of settings.", envvar="TRIAGE_CONFIG")
-    ] = None,
-    data_dir: Annotated[Path | None, Option(help="Where films and the database are kept.")] = None,
+    config: Config = None,
+    data_dir: DataDir = None,
     port: Annotated[int | None, Option(help="The DICOM port.", show_default="11112")] = None,
     http_port: Annotated[int | None, Option(help="The HTTP port.", show_default="8080")] = None,
     pacs: Annotated[

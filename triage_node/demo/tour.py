@@ -41,7 +41,7 @@ def run_demo(paths: Sequence[Path], *, once: bool) -> None:
         settings = _throwaway_settings(Path(folder), pacs)
         with node.running(settings), closing(Store(settings.data_dir)) as store:
             typer.echo("Sending films. The very first run also compiles the encoder.", err=True)
-            names = _send(chain([first], films), settings.port, stop)
+            names = _send(chain([first], films), settings, stop)
             while not _at_rest(store):
                 if stop.is_set():
                     return
@@ -49,8 +49,9 @@ def run_demo(paths: Sequence[Path], *, once: bool) -> None:
             outcomes = {study_uid: _result(store, study_uid) for study_uid in names}
             for study_uid, result in outcomes.items():
                 _show_outcome(names[study_uid], result, reports.get(study_uid))
-            if query := next((uid for uid, result in outcomes.items() if result.assessed), None):
-                _show_similar(settings.port, query, names)
+            assessed = (uid for uid, result in outcomes.items() if result and result.assessed)
+            if query := next(assessed, None):
+                _show_similar(settings, query, names)
             if not once:
                 _invite(settings, query)
                 stop.wait()
@@ -67,16 +68,16 @@ def _throwaway_settings(folder: Path, pacs: str) -> Settings:
     return check_settings({"data_dir": folder, "pacs": pacs} | ports | quick)
 
 
-def _send(films: Iterable[DemoFilm], port: int, stop: threading.Event) -> dict[UID, str]:
+def _send(films: Iterable[DemoFilm], settings: Settings, stop: threading.Event) -> dict[UID, str]:
     """The names of the films that the node accepted, by study."""
     names = {}
     for film in films:
         if stop.is_set():
             break
         try:
-            hospital.send_film(port, film.dataset)
+            hospital.send_film(settings, film.dataset)
             names[film.dataset.StudyInstanceUID] = film.name
-        except hospital.RefusedError as error:
+        except TriageError as error:
             typer.echo(f"{film.name}: {error}", err=True)
     if not names:
         raise TriageError("the node accepted no film")
@@ -88,20 +89,27 @@ def _at_rest(store: Store) -> bool:
         return not (studies.any_open(db) or outbox.waiting(db))
 
 
-def _result(store: Store, study_uid: UID) -> Result:
+def _result(store: Store, study_uid: UID) -> Result | None:
+    """None for what the node dropped."""
     with store.read() as db:
-        return results.standing(db, *Selection(study_uid=[study_uid]).conditions())[0]
+        return next(
+            iter(results.standing(db, *Selection(study_uid=[study_uid]).conditions())), None
+        )
 
 
-def _show_outcome(name: str, result: Result, report: Dataset | None) -> None:
-    unreported = f"Recorded, with no report: {result.assessment.reason}"
+def _show_outcome(name: str, result: Result | None, report: Dataset | None) -> None:
+    unreported = (
+        f"Recorded, with no report: {result.assessment.reason}"
+        if result
+        else "Dropped, since it is no radiograph."
+    )
     typer.secho(f"\n{name}", bold=True)
     typer.echo(indent(describe_report(report) if report else unreported, "  "))
 
 
-def _show_similar(port: int, study_uid: UID, names: dict[UID, str]) -> None:
+def _show_similar(settings: Settings, study_uid: UID, names: dict[UID, str]) -> None:
     typer.secho(f"\nSimilar cases, by C-FIND, for: {names[study_uid]}", bold=True)
-    answers = hospital.find_similar(port, study_uid)
+    answers = hospital.find_similar(settings, study_uid)
     for answer in answers:
         typer.echo(f"  {answer.StudyDescription}  |  {names.get(answer.StudyInstanceUID, '')}")
     if not answers:

@@ -1,56 +1,93 @@
 """C-STORE. Success is answered only when the file and its job are on disk. No pixel is decoded."""
 
+import errno
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from enum import StrEnum
 
 import structlog
-from pydicom import Dataset
+from pydicom import Dataset, uid
 from pynetdicom.events import Event
 
+from triage_node import metrics
 from triage_node.dicom.status import Status
 from triage_node.imaging import read_header
 from triage_node.logs import cause
 from triage_node.store import STORAGE_ERRORS, Store, films
-from triage_node.store.identity import Identity, called_chest
+from triage_node.store.identity import Identity, called_chest, is_processed_copy
+
+RADIOGRAPHS = (
+    uid.ComputedRadiographyImageStorage,
+    uid.DigitalXRayImageStorageForPresentation,
+    uid.DigitalXRayImageStorageForProcessing,
+    uid.SecondaryCaptureImageStorage,
+)
+# Their scanners store screens and dose sheets as Secondary Captures.
+_OTHER_MODALITIES = ("CT", "MR", "US", "NM", "PT", "MG", "XA", "ECG", "DOC", "SR")
 
 log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
+class Outcome(StrEnum):
+    RECEIVED = "received"
+    DUPLICATE = "duplicate"
+    IGNORED = "ignored"
+    NOT_STORED = "not_stored"
+    MALFORMED = "malformed"
+
+
 class Intake:
-    store: Store
-    quiet_seconds: float
-    on_job: Callable[[], None]
+    def __init__(self, store: Store, quiet_seconds: float, on_job: Callable[[], None]) -> None:
+        self._store = store
+        self._quiet_seconds = quiet_seconds
+        self._on_job = on_job
+        for outcome in Outcome:
+            metrics.STORES.labels(outcome)
 
     def handle(self, event: Event) -> Status | Dataset:
         peer = event.assoc.requestor.ae_title
+        status: Status | Dataset = Status.SUCCESS
         try:
-            film_id = self._admit(event.dataset_path)
+            outcome, film_id = self._admit(event)
         except STORAGE_ERRORS as error:
-            log.exception("film refused", peer=peer)
-            return Status.OUT_OF_RESOURCES.because(f"Not stored: {cause(error)}")
+            outcome = Outcome.NOT_STORED
+            status = Status.OUT_OF_RESOURCES.because(f"Not stored: {cause(error)}")
+            log.error("film refused", peer=peer, cause=cause(error))
         except Exception as error:
+            outcome, status = Outcome.MALFORMED, Status.CANNOT_PROCESS.because(cause(error))
             log.exception("film refused", peer=peer)
-            return Status.CANNOT_PROCESS.because(cause(error))
-        if film_id is None:
-            log.info("film already held", peer=peer)
         else:
-            self.on_job()
-            log.info("film received", film=film_id, peer=peer)
-        return Status.SUCCESS
+            log.info(f"film {outcome}", film=film_id, peer=peer)
+        metrics.STORES.labels(outcome).inc()
+        return status
 
-    def _admit(self, spooled: Path) -> int | None:
+    def _admit(self, event: Event) -> tuple[Outcome, int | None]:
+        # What is no radiograph is answered with success. A router retries a refusal for ever.
+        if event.context.abstract_syntax not in RADIOGRAPHS:
+            return Outcome.IGNORED, None
+        if self._store.folder.disk().spare < 0:
+            raise OSError(errno.ENOSPC, "the disk is low")
+        spooled = event.dataset_path
         header = read_header(spooled)
-        identity, chest = Identity.of(header), called_chest(header)
-        digest = self.store.folder.keep_film(spooled)
-        with self.store.write() as db:
-            return films.admit(
+        identity, size = Identity.of(header), spooled.stat().st_size
+        is_capture = event.context.abstract_syntax == uid.SecondaryCaptureImageStorage
+        if is_capture and identity.modality in _OTHER_MODALITIES:
+            return Outcome.IGNORED, None
+
+        chest, is_copy = called_chest(header), is_processed_copy(header)
+        digest = self._store.folder.keep_film(spooled)
+        with self._store.write() as db:
+            film_id = films.admit(
                 db,
                 digest,
                 identity,
+                size=size,
                 called_chest=chest,
                 now=time.time(),
-                quiet_seconds=self.quiet_seconds,
+                quiet_seconds=self._quiet_seconds,
+                awaits_original=is_copy,
             )
+        if film_id is None:
+            return Outcome.DUPLICATE, None
+        self._on_job()
+        return Outcome.RECEIVED, film_id

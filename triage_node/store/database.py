@@ -1,6 +1,8 @@
 """Opening the store, and its transactions. All that is particular to SQLite is here."""
 
 import sqlite3
+import time
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -12,13 +14,16 @@ from triage_node.store.folder import DataFolder
 # A full disk or a locked database: no fault of a film's, and worth another try.
 STORAGE_ERRORS = (OSError, OperationalError)
 
+# How long a write waits for another. Orthanc waits 10 s for a status, and should get one.
+LOCK_SECONDS = 8
+
 
 class Store:
     def __init__(self, data_dir: Path) -> None:
         self.folder = DataFolder(data_dir)
         self._engine = create_engine(
             URL.create("sqlite", database=str(self.folder.database)),
-            connect_args={"timeout": 30, "isolation_level": None},
+            connect_args={"timeout": LOCK_SECONDS, "isolation_level": None},
             max_overflow=-1,
             hide_parameters=True,
         )
@@ -33,6 +38,17 @@ class Store:
     def write(self) -> AbstractContextManager[Connection]:
         """A transaction, which is on disk when the block ends."""
         return self._writer.begin()
+
+    def insist(self, change: Callable[[Connection], None], give_up: Callable[[], bool]) -> None:
+        """Commit a change, and wait out a locked database or a full disk to do so."""
+        while True:
+            try:
+                with self.write() as db:
+                    return change(db)
+            except STORAGE_ERRORS:
+                if give_up():
+                    raise
+                time.sleep(1)
 
     def close(self) -> None:
         self._engine.dispose()

@@ -3,12 +3,12 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from sqlalchemy import Connection, Row, exists, insert, select
+from sqlalchemy import Connection, Row, exists, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from triage_node.store import jobs, studies
 from triage_node.store.identity import KEYWORDS, Identity
-from triage_node.store.schema import films
+from triage_node.store.schema import films, origin
 from triage_node.store.schema import studies as study_table
 
 SELECT = select(
@@ -21,13 +21,14 @@ class StoredFilm:
     id: int
     study_id: int
     digest: str
+    received_at: float
     identity: Identity
     called_chest: bool
 
     @classmethod
     def from_row(cls, row: Row[Any]) -> Self:
         identity = Identity(**{name: getattr(row, name) for name in KEYWORDS})
-        return cls(row.id, row.study_id, row.digest, identity, row.called_chest)
+        return cls(row.id, row.study_id, row.digest, row.received_at, identity, row.called_chest)
 
 
 def admit(
@@ -35,9 +36,11 @@ def admit(
     digest: str,
     identity: Identity,
     *,
+    size: int,
     called_chest: bool,
     now: float,
     quiet_seconds: float,
+    awaits_original: bool = False,
 ) -> int | None:
     """Record a film with its job, and return its id. None if the same file has come before."""
     described = {name: value for name, value in asdict(identity).items() if name in films.c}
@@ -46,18 +49,31 @@ def admit(
             row = insert(films).values(
                 study_id=studies.touch(db, identity, quiet_at=now + quiet_seconds),
                 digest=digest,
+                size=size,
                 received_at=now,
+                reviewed_at=0,
                 called_chest=called_chest,
                 **described,
             )
             film_id: int = db.execute(row.returning(films.c.id)).scalar_one()
     except IntegrityError:
-        if db.scalar(select(exists().where(films.c.digest == digest))):
+        # If retention had deleted its file, the file is now back.
+        if db.execute(update(films).filter_by(digest=digest).values(deleted_at=None)).rowcount:
             return None
         raise
-    jobs.add(db, film_id)
+    jobs.add(db, film_id, free_at=now + quiet_seconds if awaits_original else 0)
     return film_id
 
 
 def get(db: Connection, film_id: int) -> StoredFilm:
     return StoredFilm.from_row(db.execute(SELECT.where(films.c.id == film_id)).one())
+
+
+def has_instance(db: Connection, instance_uid: str) -> bool:
+    return bool(db.scalar(select(exists().where(films.c.instance_uid == instance_uid))))
+
+
+def first_start(db: Connection) -> float:
+    """When this store began to take films."""
+    moment: float = db.execute(select(origin.c.first_start)).scalar_one()
+    return moment

@@ -1,28 +1,52 @@
 """The data folder. A film's files are named by its SHA-256, never by a value that was received."""
 
+import fcntl
 import hashlib
 import os
+import shutil
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import mkstemp
 
 from triage_node.errors import TriageError
 
+DATABASE = "triage.sqlite"
+_PARTS = ("spool", "films", "reduced")
 _PRIVATE = 0o700
+
+
+@dataclass(frozen=True)
+class Disk:
+    """In bytes."""
+
+    total: int
+    free: int
+
+    @property
+    def spare(self) -> int:
+        """Room for new films. The rest is for the results of those that were acknowledged."""
+        return self.free - min(2**30, self.total // 10)
+
+    @property
+    def is_low(self) -> bool:
+        """Whether there is no room for a film of the usual size."""
+        return self.spare < min(2**25, self.total // 100)
 
 
 class DataFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.database = root / "triage.sqlite"
+        self.database = root / DATABASE
         self.spool = root / "spool"
         try:
             root.mkdir(parents=True, exist_ok=True)
             # A folder that holds other things is not ours to lock. What we put in it is private.
             if not any(root.iterdir()):
                 root.chmod(_PRIVATE)
-            for name in ("spool", "films", "reduced"):
+            for name in _PARTS:
                 (root / name).mkdir(_PRIVATE, exist_ok=True)
             # Closing a descriptor drops a process's SQLite locks, so an old file is not opened.
             with suppress(FileExistsError):
@@ -30,6 +54,30 @@ class DataFolder:
             _sync(root)
         except OSError as error:
             raise TriageError(f"cannot use the data folder {root}: {error.strerror}") from None
+
+    @contextmanager
+    def occupied(self) -> Iterator[None]:
+        """Be the folder's only node. The kernel lifts the lock however the process ends."""
+        for part in _PARTS:
+            if not os.access(self.root / part, os.W_OK):
+                raise TriageError(f"cannot write to {self.root / part}; check its owner and mode")
+        with _descriptor(self.root) as descriptor:
+            for _ in range(10):  # `is_occupied` holds the lock for an instant
+                if _lock(descriptor, fcntl.LOCK_EX):
+                    break
+                time.sleep(0.1)
+            else:
+                raise TriageError(f"another node is using the data folder {self.root}")
+            self.sweep_spool(older_than=0)
+            yield
+
+    def is_occupied(self) -> bool:
+        with _descriptor(self.root) as descriptor:
+            return not _lock(descriptor, fcntl.LOCK_SH)
+
+    def disk(self) -> Disk:
+        usage = shutil.disk_usage(self.root)
+        return Disk(usage.total, usage.free)
 
     def film(self, digest: str) -> Path:
         return self.root / "films" / digest[:2] / f"{digest}.dcm"
@@ -45,9 +93,13 @@ class DataFolder:
         return digest
 
     def keep_reduced(self, digest: str, jpeg: bytes) -> None:
-        with NamedTemporaryFile(dir=self.spool, delete=False) as file:
-            file.write(jpeg)
-        _move_durably(Path(file.name), self.reduced(digest))
+        descriptor, name = mkstemp(dir=self.spool)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(jpeg)
+            _move_durably(Path(name), self.reduced(digest))
+        finally:
+            Path(name).unlink(missing_ok=True)
 
     def sweep_spool(self, older_than: float = 600) -> None:
         """Remove what broken transfers left behind. None of it was acknowledged."""
@@ -67,8 +119,22 @@ def _move_durably(source: Path, target: Path) -> None:
 
 
 def _sync(path: Path) -> None:
+    with _descriptor(path) as descriptor:
+        os.fsync(descriptor)
+
+
+def _lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextmanager
+def _descriptor(path: Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)

@@ -25,6 +25,12 @@ KEYWORDS = {
 _DESCRIPTIONS = ("BodyPartExamined", "StudyDescription", "SeriesDescription", "ProtocolName")
 _CHEST = re.compile(r"(?<![a-z])(chest|th?[oó]rax|torace|lung|cxr)|胸部", re.IGNORECASE)
 
+_DERIVATIONS = ("ImageType", "SeriesDescription", "DerivationDescription", "ImageComments")
+_PROCESSING = re.compile(
+    r"(bone|rib)[ _-]?(suppress|remov|subtract)|soft[ _-]?tissue|enhanc|clear[ _-]?read",
+    re.IGNORECASE,
+)
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -56,6 +62,16 @@ class Identity:
 
 def called_chest(header: Dataset) -> bool:
     return any(_CHEST.search(text_of(header, keyword)) for keyword in _DESCRIPTIONS)
+
+
+def is_described(header: Dataset) -> bool:
+    return any(text_of(header, keyword) for keyword in _DESCRIPTIONS)
+
+
+def is_processed_copy(header: Dataset) -> bool:
+    """Many devices call every film DERIVED, so the header must also name the processing."""
+    is_derived = text_of(header, "ImageType").upper().startswith("DERIVED")
+    return is_derived and any(_PROCESSING.search(text_of(header, key)) for key in _DERIVATIONS)
 
 
 def text_of(dataset: Dataset, keyword: str) -> str:

@@ -34,8 +34,8 @@ def _next_free(now: float) -> ColumnElement[int]:
     )
 
 
-def add(db: Connection, film_id: int) -> None:
-    db.execute(insert(jobs).values(film_id=film_id, attempt=0, leased_until=0))
+def add(db: Connection, film_id: int, free_at: float = 0) -> None:
+    db.execute(insert(jobs).values(film_id=film_id, attempt=0, leased_until=free_at))
 
 
 def any_free(db: Connection, now: float) -> bool:

@@ -1,11 +1,15 @@
 """What is still to be sent, and to whom. A message stays until its destination accepts it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
 from triage_node.peers import Destination
-from triage_node.store.schema import outbox, reports
+from triage_node.store.schema import films, outbox, reports
+
+_WAITING = outbox.c.delivered_at.is_(None)
+_WITH_FILMS = outbox.join(reports).join(films)
 
 
 @dataclass(frozen=True)
@@ -13,10 +17,26 @@ class Message:
     id: int
     failures: int
     film_id: int
+    received_at: float
     content: bytes
 
 
-def add(db: Connection, report_id: int, destination: Destination, urgency: float) -> None:
+@dataclass(frozen=True)
+class Backlog:
+    """What one destination has yet to accept. `since` is when the oldest of the films came."""
+
+    count: int
+    since: float
+    fault: str | None
+
+
+def add(
+    db: Connection, report_id: int, study_id: int, destination: Destination, urgency: float
+) -> None:
+    # A study's earlier reports keep ahead of this one, so that the last to arrive is the newest.
+    of_study = outbox.c.report_id.in_(select(reports.c.id).filter_by(study_id=study_id))
+    overtaken = update(outbox).where(of_study, _WAITING, outbox.c.urgency < urgency)
+    db.execute(overtaken.values(urgency=urgency))
     db.execute(
         insert(outbox).values(
             report_id=report_id, destination=str(destination), urgency=urgency, due_at=0, failures=0
@@ -24,19 +44,15 @@ def add(db: Connection, report_id: int, destination: Destination, urgency: float
     )
 
 
-_NEXT = (
-    select(outbox.c.id, outbox.c.failures, reports.c.film_id, reports.c.content)
-    .join_from(outbox, reports)
-    .where(outbox.c.delivered_at.is_(None))
-    .order_by(outbox.c.urgency.desc(), outbox.c.id)
-    .limit(1)
-)
-
-
 def next_due(db: Connection, destination: Destination, now: float) -> Message | None:
     """The most urgent message that is not waiting for a retry."""
-    due = _NEXT.where(outbox.c.destination == str(destination), outbox.c.due_at <= now)
-    row = db.execute(due).first()
+    row = db.execute(
+        select(outbox.c.id, outbox.c.failures, films.c.id, films.c.received_at, reports.c.content)
+        .select_from(_WITH_FILMS)
+        .where(_WAITING, outbox.c.destination == str(destination), outbox.c.due_at <= now)
+        .order_by(outbox.c.urgency.desc(), outbox.c.id)
+        .limit(1)
+    ).first()
     return Message(*row) if row else None
 
 
@@ -49,11 +65,37 @@ def postpone(db: Connection, message: Message, fault: str, until: float) -> None
     db.execute(failed.values(failures=outbox.c.failures + 1, fault=fault, due_at=until))
 
 
-def waiting(db: Connection) -> dict[str, int]:
-    """How many messages each destination has yet to accept."""
-    counts = (
-        select(outbox.c.destination, func.count())
-        .where(outbox.c.delivered_at.is_(None))
-        .group_by(outbox.c.destination)
-    )
-    return {destination: count for destination, count in db.execute(counts)}  # noqa: C416
+def note_outage(db: Connection, message: Message, fault: str) -> None:
+    db.execute(update(outbox).filter_by(id=message.id).values(fault=fault))
+
+
+def recipients(db: Connection, report_uids: Collection[str]) -> set[Destination]:
+    """Whoever has been sent one of these reports, or is about to be."""
+    found = select(outbox.c.destination).join(reports).where(reports.c.uid.in_(report_uids))
+    return set(map(Destination.parse, db.scalars(found)))
+
+
+def waiting(db: Connection) -> dict[str, Backlog]:
+    backlog = func.count(), func.min(films.c.received_at), func.max(outbox.c.fault)
+    found = select(outbox.c.destination, *backlog).select_from(_WITH_FILMS).where(_WAITING)
+    return {row[0]: Backlog(*row[1:]) for row in db.execute(found.group_by(outbox.c.destination))}
+
+
+def ever_addressed(db: Connection, destination: Destination) -> bool:
+    return bool(db.scalar(select(exists().where(outbox.c.destination == str(destination)))))
+
+
+def readdress(db: Connection, old: str, new: Destination) -> int:
+    """Hand a destination's waiting messages to another, but for those that it has already."""
+    twin = outbox.alias()
+    has_it = exists().where(twin.c.report_id == outbox.c.report_id, twin.c.destination == str(new))
+    moved = update(outbox).where(_WAITING, outbox.c.destination == old, ~has_it)
+    count = db.execute(
+        moved.values(destination=str(new), due_at=0, failures=0, fault=None)
+    ).rowcount
+    abandon(db, old)
+    return count
+
+
+def abandon(db: Connection, destination: str) -> int:
+    return db.execute(delete(outbox).where(_WAITING, outbox.c.destination == destination)).rowcount

@@ -31,11 +31,13 @@ def add(
     )
     report_id = db.execute(row.returning(reports.c.id)).scalar_one()
     for destination in destinations:
-        outbox.add(db, report_id, destination, result.assessment.urgency)
+        outbox.add(db, report_id, result.film.study_id, destination, result.assessment.urgency)
 
 
 def on_film(db: Connection, film_id: int) -> Dataset | None:
-    content = db.scalar(select(reports.c.content).filter_by(film_id=film_id))
+    """The last report on a film."""
+    found = select(reports.c.content).filter_by(film_id=film_id).order_by(reports.c.id.desc())
+    content = db.scalar(found.limit(1))
     return dcmread(BytesIO(content)) if content else None
 
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, insert, update
+from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
 
 from triage_node.model.assessment import Assessment, Finding, Priority, Side
 from triage_node.store.films import SELECT, StoredFilm
@@ -45,6 +45,11 @@ def add(db: Connection, result: Result, now: float) -> None:
 
 def replace(db: Connection, film: StoredFilm, by: StoredFilm) -> None:
     db.execute(update(results).filter_by(film_id=film.id).values(replaced_by=by.id))
+
+
+def priority_of(db: Connection, film_id: int) -> Priority | None:
+    found = db.scalar(select(results.c.priority).filter_by(film_id=film_id))
+    return Priority(found) if found else None
 
 
 def of_instance(db: Connection, instance_uid: str) -> list[Result]:

@@ -27,6 +27,9 @@ metadata = MetaData(
     }
 )
 
+# One row, which the first migration writes. The PACS is never asked for anything older.
+origin = Table("origin", metadata, Column("first_start", Double, primary_key=True))
+
 # The patient is part of the key, so that a reused Study Instance UID joins no two people.
 studies = Table(
     "studies",
@@ -46,7 +49,10 @@ films = Table(
     Column("id", Integer, primary_key=True),
     Column("study_id", ForeignKey("studies.id"), nullable=False, index=True),
     Column("digest", Text, nullable=False, unique=True),
+    Column("size", Integer, nullable=False),
     Column("received_at", Double, nullable=False),
+    Column("reviewed_at", Double, nullable=False),  # when retention last looked at it, or 0
+    Column("deleted_at", Double),  # when its file went
     Column("instance_uid", Text, nullable=False, index=True),
     Column("series_uid", Text, nullable=False),
     Column("accession_number", Text, nullable=False, index=True),
@@ -57,6 +63,8 @@ films = Table(
     Column("study_time", Text, nullable=False),
     Column("modality", Text, nullable=False),
     Column("called_chest", Boolean, nullable=False),
+    Index("arrivals", "received_at", "size"),
+    Index("held", "deleted_at", "reviewed_at", "received_at"),
 )
 
 # A film has a job until the commit that gives it a result.
@@ -80,11 +88,12 @@ results = Table(
     Column("urgency", Double, nullable=False),
     Column("findings", JSON, nullable=False),
     Column("reason", Text),
-    Column("set_aside", Boolean, nullable=False),
+    Column("set_aside", Boolean, nullable=False, index=True),
     Column("pixel_digest", Text),
     Column("replaced_by", ForeignKey("films.id")),  # the film that counts in this one's place
     CheckConstraint("priority IN ('stat', 'high', 'routine', 'not_assessed')", name="priority"),
     CheckConstraint("(priority = 'not_assessed') = (reason IS NOT NULL)", name="reason"),
+    Index("outcomes", "made_at", "priority"),
 )
 
 cases = Table(
@@ -95,16 +104,18 @@ cases = Table(
     Column("histogram", LargeBinary, nullable=False),  # little-endian float32
 )
 
-# A notice is the report on a study in which no film could be assessed.
+# A notice is the report on a study in which no film could be assessed. If its film was set aside
+# and is tried again, that film can have a notice and then a report.
 reports = Table(
     "reports",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("uid", Text, nullable=False, unique=True),
     Column("study_id", ForeignKey("studies.id"), nullable=False, index=True),
-    Column("film_id", ForeignKey("results.film_id"), nullable=False, unique=True),
+    Column("film_id", ForeignKey("films.id"), nullable=False),
     Column("is_notice", Boolean, nullable=False),
     Column("content", LargeBinary, nullable=False),  # the DICOM file, as every attempt sends it
+    UniqueConstraint("film_id", "is_notice"),
     Index(
         "one_notice_a_study",
         "study_id",
@@ -126,5 +137,11 @@ outbox = Table(
     Column("fault", Text),
     Column("delivered_at", Double),
     UniqueConstraint("report_id", "destination"),
-    Index("undelivered", "destination", "delivered_at", "urgency"),
+    Index(
+        "undelivered",
+        "destination",
+        "urgency",
+        sqlite_where=text("delivered_at IS NULL"),
+        postgresql_where=text("delivered_at IS NULL"),
+    ),
 )

@@ -1,5 +1,6 @@
 """Studies: their quiet periods and their priorities."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -45,11 +46,17 @@ def end_quiet(db: Connection, study: QuietStudy, look_again_at: float | None = N
     return db.execute(unchanged.values(quiet_at=look_again_at)).rowcount == 1
 
 
-def priority(db: Connection, study_id: int) -> Priority:
-    """That of the study's most urgent film, leaving out those that were corrected."""
+def lock(db: Connection, study_id: int) -> None:
+    """Until the commit, no other transaction gives a film of this study its result."""
+    db.execute(select(studies.c.id).filter_by(id=study_id).with_for_update())
+
+
+def priority(db: Connection, study_id: int, without: Collection[int] = ()) -> Priority:
+    """That of the study's most urgent film, leaving out corrected films and those given."""
     found = select(results.c.priority).where(
         results.c.film_id == films.c.id,
         films.c.study_id == study_id,
+        films.c.id.not_in(without),
         results.c.replaced_by.is_(None),
     )
     present = set(db.scalars(found))

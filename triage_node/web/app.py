@@ -3,16 +3,26 @@
 from collections.abc import Callable
 
 from fastapi import FastAPI
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
+from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, generate_latest
+
+from triage_node.web.gauges import Gauges
 
 
-def create_app(can_assess: Callable[[], bool]) -> FastAPI:
+def create_app(trouble: Callable[[], str | None], gauges: Gauges) -> FastAPI:
+    """`trouble` says why the node cannot assess films, if it cannot."""
     app = FastAPI(title="triage-node", openapi_url=None)
+    present = CollectorRegistry()
+    present.register(gauges)
 
     @app.get("/healthz")
-    async def health() -> JSONResponse:
-        if can_assess():
-            return JSONResponse({"status": "ok"})
-        return JSONResponse({"status": "no worker is ready"}, status_code=503)
+    def health() -> JSONResponse:
+        cause = trouble()
+        return JSONResponse({"status": cause or "ok"}, status_code=503 if cause else 200)
+
+    @app.get("/metrics")
+    def metrics() -> Response:
+        page = generate_latest(REGISTRY) + generate_latest(present)
+        return Response(page, media_type=CONTENT_TYPE_LATEST)
 
     return app

@@ -7,21 +7,24 @@ from dataclasses import dataclass
 
 import structlog
 from pydicom.uid import generate_uid
+from sqlalchemy import Connection
 
 from triage_node.delivery.report import build_report
+from triage_node.delivery.routing import audience
 from triage_node.imaging import UnreadableFilmError, read_film, read_header, to_jpeg
-from triage_node.model.assessment import Assessment
+from triage_node.model.assessment import Assessment, Priority
 from triage_node.model.file import load_model
 from triage_node.model.model import Model
-from triage_node.peers import Destination
 from triage_node.settings import Settings
-from triage_node.store import Store, cases, films, jobs, reports, results
+from triage_node.store import Store, cases, films, jobs, outbox, reports, results, studies
 from triage_node.store.films import StoredFilm
+from triage_node.store.identity import is_processed_copy
 from triage_node.store.jobs import Job
 from triage_node.store.results import Result
 from triage_node.worker.versions import corrects, repeats
 
 REDUCED_SIZE = 1024
+SPARE_COPY = "it is a processed copy, and another film of the study was assessed"
 
 log = structlog.get_logger()
 
@@ -32,10 +35,20 @@ def site_model(settings: Settings) -> Model:
 
 
 @dataclass(frozen=True)
+class Draft:
+    """A report, with the priority of the study's other films when it was written."""
+
+    uid: str
+    content: bytes
+    others: Priority
+    supersedes: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Examiner:
     store: Store
     model: Model
-    destinations: Sequence[Destination]
+    settings: Settings
 
     def examine(self, job: Job) -> None:
         # While the job is held, no other version of its film is taken and no notice is issued
@@ -43,24 +56,28 @@ class Examiner:
         with self.store.read() as db:
             film = films.get(db, job.film_id)
             versions = results.of_instance(db, film.identity.instance_uid)
-        result = self._assess(film)
+        result = self._assess(film, versions)
         original = next((earlier for earlier in versions if repeats(result, earlier)), None)
-        corrected = [] if original else [old for old in versions if corrects(result, old)]
-        uid = generate_uid(prefix=None)
-        report = self._report(result, uid, corrected) if result.assessed and not original else None
+        corrected = [] if original else [old.film for old in versions if corrects(result, old)]
+        with self.store.read() as db:
+            draft = self._draft(db, result, corrected) if result.assessed and not original else None
 
         with self.store.write() as db:
             if not jobs.finish(db, job):
                 return
+            if draft:
+                draft = self._up_to_date(db, draft, result, corrected)
             results.add(db, result, time.time())
             for earlier in corrected:
-                results.replace(db, earlier.film, by=film)
+                results.replace(db, earlier, by=film)
             if original:
                 results.replace(db, film, by=original.film)
             elif (histogram := result.assessment.histogram) is not None:
                 cases.add(db, film.id, self.model.encoder.identity, histogram)
-            if report:
-                reports.add(db, result, uid, report, self.destinations)
+            if draft:
+                told = outbox.recipients(db, draft.supersedes)
+                destinations = audience(self.settings, result.assessment.priority, told)
+                reports.add(db, result, draft.uid, draft.content, destinations)
         log.info(
             "film examined",
             film=film.id,
@@ -68,25 +85,49 @@ class Examiner:
             priority=result.assessment.priority.value,
             reason=result.assessment.reason,
             repeats=original and original.film.id,
-            corrects=[earlier.film.id for earlier in corrected],
+            corrects=[earlier.id for earlier in corrected],
         )
 
-    def _assess(self, stored: StoredFilm) -> Result:
+    def _assess(self, stored: StoredFilm, versions: Sequence[Result]) -> Result:
+        path = self.store.folder.film(stored.digest)
         try:
-            film = read_film(self.store.folder.film(stored.digest))
+            # A film that was assessed before is assessed again, since this may correct it.
+            if not any(old.assessed for old in versions) and self._is_spare_copy(stored):
+                return Result(stored, Assessment.declined(SPARE_COPY), self.model.identity)
+            film = read_film(path)
         except UnreadableFilmError as error:
             return Result(stored, Assessment.declined(str(error)), self.model.identity)
         self.store.folder.keep_reduced(stored.digest, to_jpeg(film.image, REDUCED_SIZE))
         pixel_digest = hashlib.sha256(film.image.tobytes()).hexdigest()
         return Result(stored, self.model.assess_film(film), self.model.identity, pixel_digest)
 
-    def _report(self, result: Result, uid: str, corrected: Sequence[Result]) -> bytes:
+    def _is_spare_copy(self, film: StoredFilm) -> bool:
+        """The model knows plain films, so a processed one counts only if it stands alone."""
         with self.store.read() as db:
-            earlier = (reports.on_film(db, old.film.id) for old in corrected)
-            replaces = next(filter(None, earlier), None) or reports.standing_notice(
-                db, result.film.study_id
-            )
-        header = read_header(self.store.folder.film(result.film.digest))
-        return reports.encode(
-            build_report(header, result.assessment, result.model, uid=uid, replaces=replaces)
+            if studies.priority(db, film.study_id) == Priority.NOT_ASSESSED:
+                return False
+        return is_processed_copy(read_header(self.store.folder.film(film.digest)))
+
+    def _draft(self, db: Connection, result: Result, corrected: Sequence[StoredFilm]) -> Draft:
+        film, uid = result.film, generate_uid(prefix=None)
+        others = studies.priority(db, film.study_id, without=[old.id for old in corrected])
+        found = [reports.on_film(db, old.id) for old in corrected]
+        superseded = list(filter(None, [*found, reports.standing_notice(db, film.study_id)]))
+        report = build_report(
+            read_header(self.store.folder.film(film.digest)),
+            result.assessment,
+            result.model,
+            uid=uid,
+            replaces=next(iter(superseded), None),
+            study_priority=others,
         )
+        return Draft(uid, reports.encode(report), others, [r.SOPInstanceUID for r in superseded])
+
+    def _up_to_date(
+        self, db: Connection, draft: Draft, result: Result, corrected: Sequence[StoredFilm]
+    ) -> Draft:
+        """Another worker may have finished another film of the study meanwhile."""
+        study_id = result.film.study_id
+        studies.lock(db, study_id)
+        others = studies.priority(db, study_id, without=[old.id for old in corrected])
+        return draft if others == draft.others else self._draft(db, result, corrected)

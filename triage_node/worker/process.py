@@ -5,10 +5,13 @@ says that it is ready.
 """
 
 import multiprocessing
+import os
 import signal
+import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+import psutil
 import structlog
 
 from triage_node.logs import cause, configure_logging
@@ -42,6 +45,14 @@ class WorkerProcess:
     def alive(self) -> bool:
         return self._process.is_alive()
 
+    @property
+    def megabytes(self) -> float:
+        """Its resident memory."""
+        try:
+            return psutil.Process(self.pid).memory_info().rss / 2**20
+        except psutil.NoSuchProcess:
+            return 0
+
     def send(self, job: Job) -> None:
         with suppress(ConnectionError):  # `done_within` will say how it ended
             self._pipe.send(job)
@@ -73,8 +84,9 @@ def _work(settings: Settings, pipe: Connection) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
     configure_logging(settings.log_level)
+    threading.Thread(target=_end_with_node, daemon=True).start()
     try:
-        examiner = Examiner(Store(settings.data_dir), site_model(settings), settings.pacs)
+        examiner = Examiner(Store(settings.data_dir), site_model(settings), settings)
         examiner.model.warm_up()
     except Exception as error:
         pipe.send(WorkerError(cause(error)))
@@ -83,6 +95,13 @@ def _work(settings: Settings, pipe: Connection) -> None:
         pipe.send(None)
         while True:
             pipe.send(_attempt(examiner, pipe.recv()))
+
+
+def _end_with_node() -> None:
+    """If the node alone is killed, nobody is left to end a worker that hangs."""
+    if node := multiprocessing.parent_process():
+        node.join()
+        os._exit(1)
 
 
 def _attempt(examiner: Examiner, job: Job) -> WorkerError | None:

@@ -2,18 +2,21 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import structlog
 
+from triage_node import metrics
 from triage_node.loop import Loop
-from triage_node.model.assessment import Assessment
+from triage_node.model.assessment import Assessment, Priority
 from triage_node.settings import Settings
-from triage_node.store import Store, films, jobs, results
+from triage_node.store import STORAGE_ERRORS, Store, films, jobs, results
 from triage_node.store.jobs import Job
 from triage_node.store.results import Result
 from triage_node.worker.process import StorageError, WorkerError, WorkerProcess
 
-_GLANCE = 0.1  # seconds between looks at the clock while the worker is busy
+_GLANCE = 0.1  # seconds between looks at a busy worker
+_TOO_MANY = 3  # films set aside in a row, after which the fault is hardly theirs
 
 log = structlog.get_logger()
 
@@ -28,7 +31,22 @@ class Supervisor(Loop):
         self._model = model
         self._on_result = on_result
         self._worker: WorkerProcess | None = None
-        self.ready = False
+        self._started = False
+        self._cannot_store = False
+        self._set_aside_in_a_row = 0
+        for priority in Priority:
+            metrics.RESULTS.labels(priority)
+
+    @property
+    def trouble(self) -> str | None:
+        """Why this worker cannot be counted on, if so."""
+        if not self._started:
+            return "no worker is ready"
+        if self._cannot_store:
+            return "results cannot be stored"
+        if self._set_aside_in_a_row >= _TOO_MANY:
+            return "the workers fail on film after film"
+        return None
 
     def run(self) -> None:
         try:
@@ -49,13 +67,15 @@ class Supervisor(Loop):
             self._see_through(self._worker, job)
         except StorageError as error:
             log.error("result not stored", film=job.film_id, cause=str(error))
-            with self._store.write() as db:
-                jobs.give_back(db, job, free_at=time.time() + self._settings.lease_seconds)
+            self._cannot_store = True
+            later = time.time() + self._settings.lease_seconds
+            self._store.insist(lambda db: jobs.give_back(db, job, later), self.is_stopping)
         except WorkerError as error:
             self._dismiss()
-            log.warning("attempt failed", film=job.film_id, attempt=job.attempt, cause=str(error))
-            with self._store.write() as db:
-                jobs.fail(db, job, str(error))
+            fault = str(error)
+            metrics.FAILED_ATTEMPTS.inc()
+            log.warning("attempt failed", film=job.film_id, attempt=job.attempt, cause=fault)
+            self._store.insist(lambda db: jobs.fail(db, job, fault), self.is_stopping)
         except Exception:
             self._dismiss()  # or its late answer would be taken for that of the next job
             raise
@@ -72,12 +92,12 @@ class Supervisor(Loop):
             log.error("worker did not start", cause=str(error))
             self._dismiss()
             return False
-        self.ready = True
+        self._started = True
         log.info("worker ready", pid=self._worker.pid)
         return True
 
     def _dismiss(self) -> None:
-        self.ready = False
+        self._started = False
         if self._worker:
             self._worker.kill()
             self._worker = None
@@ -102,11 +122,23 @@ class Supervisor(Loop):
                 return
             if now - began > limit:
                 raise WorkerError(f"the worker did not finish within {limit:g} s")
+            if worker.megabytes > (cap := self._settings.worker_megabytes):
+                raise WorkerError(f"the worker took more than {cap} MB of memory")
             if now - renewed > lease / 3:
-                with self._store.write() as db:
+                # A lease that runs out costs only work that is done twice.
+                with suppress(*STORAGE_ERRORS), self._store.write() as db:
                     jobs.renew(db, job, time.time() + lease)
                 renewed = now
         self._on_result()
+        self._cannot_store, self._set_aside_in_a_row = False, 0
+        self._count(job)
+
+    def _count(self, job: Job) -> None:
+        with self._store.read() as db:
+            film, priority = films.get(db, job.film_id), results.priority_of(db, job.film_id)
+        if priority:
+            metrics.RESULTS.labels(priority).inc()
+            metrics.RESULT_SECONDS.observe(time.time() - film.received_at)
 
     def _set_aside(self, job: Job) -> None:
         fault = job.fault or "the node stopped while working on it"
@@ -116,4 +148,6 @@ class Supervisor(Loop):
                 film = films.get(db, job.film_id)
                 result = Result(film, Assessment.declined(reason), self._model, set_aside=True)
                 results.add(db, result, time.time())
+        self._set_aside_in_a_row += 1
+        self._count(job)
         log.error("film set aside", film=job.film_id, reason=reason)

@@ -1,24 +1,59 @@
 """Brings a database up to date. It stands apart, so that workers start without Alembic."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy.exc import DatabaseError
 
 from triage_node.errors import TriageError
 from triage_node.store.database import Store
+from triage_node.store.folder import DATABASE
 
 
 def migrate(store: Store) -> None:
-    config = Config()
-    config.set_main_option("script_location", "triage_node.store:migrations")
+    config = _config()
     try:
-        with store.write() as db:
+        with _explained(store), store.write() as db:
             config.attributes["connection"] = db
             command.upgrade(config, "head")
-    except DatabaseError as error:
-        raise TriageError(f"cannot use {store.folder.database}: {error.orig}") from None
     except CommandError as error:
         raise TriageError(
             f"{store.folder.database} is from a later version of triage-node: {error}"
         ) from None
+
+
+@contextmanager
+def existing_store(data_dir: Path) -> Iterator[Store]:
+    """For a command that runs beside the node. It makes no new store, and migrates none."""
+    try:
+        (data_dir / DATABASE).stat()
+    except OSError as error:
+        raise TriageError(
+            f"there is no node's data in {data_dir}: {error.strerror}; give --data-dir or --config"
+        ) from None
+    with closing(Store(data_dir)) as store, _explained(store):
+        with store.read() as db:
+            revision = MigrationContext.configure(db).get_current_revision()
+        if revision != ScriptDirectory.from_config(_config()).get_current_head():
+            raise TriageError(f"{store.folder.database} is from another version of triage-node")
+        yield store
+
+
+def _config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", "triage_node.store:migrations")
+    return config
+
+
+@contextmanager
+def _explained(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        raise TriageError(f"cannot use {store.folder.database}: {error.orig}") from None

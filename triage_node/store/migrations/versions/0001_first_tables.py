@@ -1,5 +1,7 @@
 """The first tables."""
 
+import time
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -8,6 +10,12 @@ down_revision = None
 
 
 def upgrade() -> None:
+    origin = op.create_table(
+        "origin",
+        sa.Column("first_start", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("first_start", name=op.f("pk_origin")),
+    )
+    op.bulk_insert(origin, [{"first_start": time.time()}])
     op.create_table(
         "studies",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -24,7 +32,10 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_id", sa.Integer(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("received_at", sa.Double(), nullable=False),
+        sa.Column("reviewed_at", sa.Double(), nullable=False),
+        sa.Column("deleted_at", sa.Double(), nullable=True),
         sa.Column("instance_uid", sa.Text(), nullable=False),
         sa.Column("series_uid", sa.Text(), nullable=False),
         sa.Column("accession_number", sa.Text(), nullable=False),
@@ -42,6 +53,8 @@ def upgrade() -> None:
     op.create_index(op.f("ix_films_accession_number"), "films", ["accession_number"], unique=False)
     op.create_index(op.f("ix_films_instance_uid"), "films", ["instance_uid"], unique=False)
     op.create_index(op.f("ix_films_study_id"), "films", ["study_id"], unique=False)
+    op.create_index("arrivals", "films", ["received_at", "size"], unique=False)
+    op.create_index("held", "films", ["deleted_at", "reviewed_at", "received_at"], unique=False)
     op.create_table(
         "jobs",
         sa.Column("film_id", sa.Integer(), nullable=False),
@@ -75,6 +88,8 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["replaced_by"], ["films.id"], name=op.f("fk_results_replaced_by")),
         sa.PrimaryKeyConstraint("film_id", name=op.f("pk_results")),
     )
+    op.create_index(op.f("ix_results_set_aside"), "results", ["set_aside"], unique=False)
+    op.create_index("outcomes", "results", ["made_at", "priority"], unique=False)
     op.create_table(
         "cases",
         sa.Column("film_id", sa.Integer(), nullable=False),
@@ -91,10 +106,10 @@ def upgrade() -> None:
         sa.Column("film_id", sa.Integer(), nullable=False),
         sa.Column("is_notice", sa.Boolean(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(["film_id"], ["results.film_id"], name=op.f("fk_reports_film_id")),
+        sa.ForeignKeyConstraint(["film_id"], ["films.id"], name=op.f("fk_reports_film_id")),
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_reports_study_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
-        sa.UniqueConstraint("film_id", name=op.f("uq_reports_film_id")),
+        sa.UniqueConstraint("film_id", "is_notice", name=op.f("uq_reports_film_id")),
         sa.UniqueConstraint("uid", name=op.f("uq_reports_uid")),
     )
     op.create_index(op.f("ix_reports_study_id"), "reports", ["study_id"], unique=False)
@@ -121,5 +136,10 @@ def upgrade() -> None:
         sa.UniqueConstraint("report_id", "destination", name=op.f("uq_outbox_report_id")),
     )
     op.create_index(
-        "undelivered", "outbox", ["destination", "delivered_at", "urgency"], unique=False
+        "undelivered",
+        "outbox",
+        ["destination", "urgency"],
+        unique=False,
+        sqlite_where=sa.text("delivered_at IS NULL"),
+        postgresql_where=sa.text("delivered_at IS NULL"),
     )

@@ -1,7 +1,8 @@
 from tests.exams import admit, assessed, blank, settle, study_of
 from triage_node.delivery.report import describe_report
-from triage_node.housekeeping import close_quiet_studies
+from triage_node.housekeeping.notices import close_quiet_studies
 from triage_node.model.assessment import CHEST_LATERAL, Assessment
+from triage_node.settings import Settings
 from triage_node.store import reports
 
 LATERAL = Assessment.declined("it is a lateral view", CHEST_LATERAL)
@@ -9,7 +10,7 @@ UNREADABLE = Assessment.declined("the pixel data is cut short")
 
 
 def notice_at(now, store, result):
-    close_quiet_studies(store, [], now)
+    close_quiet_studies(store, Settings(), now)
     with store.read() as db:
         return reports.standing_notice(db, result.film.study_id)
 

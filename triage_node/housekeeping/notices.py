@@ -1,17 +1,16 @@
-"""What happens because time has passed."""
+"""The one report on a chest study in which no film could be assessed."""
 
-import time
-from collections.abc import Callable, Sequence
-from datetime import UTC
+from collections.abc import Sequence
 
 import structlog
-from apscheduler.schedulers.background import BackgroundScheduler
 from pydicom.uid import generate_uid
 
 from triage_node.delivery.report import build_report
+from triage_node.delivery.routing import audience
 from triage_node.imaging import read_header
-from triage_node.model.assessment import CHEST_FRONTAL, CHEST_LATERAL
+from triage_node.model.assessment import CHEST_FRONTAL, CHEST_LATERAL, Priority
 from triage_node.peers import Destination
+from triage_node.settings import Settings
 from triage_node.store import Store, reports, results, studies
 from triage_node.store.results import Result
 from triage_node.store.studies import QuietStudy
@@ -19,25 +18,9 @@ from triage_node.store.studies import QuietStudy
 log = structlog.get_logger()
 
 
-def schedule(
-    store: Store, destinations: Sequence[Destination], wake_all: Callable[[], None]
-) -> BackgroundScheduler:
-    """New work wakes its thread at once. The tick is for leases, retries and quiet periods."""
-
-    def tick() -> None:
-        try:
-            close_quiet_studies(store, destinations, time.time())
-        finally:
-            wake_all()
-
-    scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-    scheduler.add_job(tick, "interval", seconds=1)
-    scheduler.add_job(store.folder.sweep_spool, "interval", minutes=5)
-    return scheduler
-
-
-def close_quiet_studies(store: Store, destinations: Sequence[Destination], now: float) -> None:
-    """Give one report to each chest study in which no film could be assessed."""
+def close_quiet_studies(store: Store, settings: Settings, now: float) -> bool:
+    """Whether there were any."""
+    destinations = audience(settings, Priority.NOT_ASSESSED)
     with store.read() as db:
         quiet = studies.quiet(db, now)
     for study in quiet:
@@ -47,6 +30,7 @@ def close_quiet_studies(store: Store, destinations: Sequence[Destination], now: 
             log.exception("study not closed", study=study.id)
             with store.write() as db:
                 studies.end_quiet(db, study, look_again_at=now + 60)
+    return bool(quiet)
 
 
 def _close(store: Store, study: QuietStudy, destinations: Sequence[Destination]) -> None:

@@ -1,0 +1,46 @@
+import pytest
+
+from tests.exams import assessed, blank, settle
+from triage_node.delivery.routing import audience, follow_moved_pacs
+from triage_node.model.assessment import Priority
+from triage_node.peers import Destination
+from triage_node.settings import Settings
+from triage_node.store import outbox
+
+
+@pytest.mark.parametrize(
+    ("priority", "titles"),
+    [
+        (Priority.STAT, "ABC"),
+        (Priority.HIGH, "AB"),
+        (Priority.ROUTINE, "A"),
+        (Priority.NOT_ASSESSED, "A"),
+    ],
+)
+def test_destination_gets_its_lowest_priority_and_above(priority, titles):
+    settings = Settings(pacs="A@a:1,B@b:1,C@c:1", lowest_priority="B=high,C=stat")
+    assert "".join(pacs.ae_title for pacs in audience(settings, priority)) == titles
+
+
+def test_correction_follows_its_recipient_to_a_new_address():
+    settings = Settings(pacs="A@new:1", lowest_priority="A=stat")
+    assert audience(settings, Priority.ROUTINE, [Destination.parse("A@old:1")]) == [*settings.pacs]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "waiting"),
+    [
+        ("A@old:1,B@b:1", "A@new:2,B@b:1", {"A@new:2", "B@b:1"}),
+        ("A@old:1", "RENAMED@new:2", {"RENAMED@new:2"}),
+        ("A@a:1,A@b:1", "A@a:1", {"A@a:1"}),
+        ("A@a:1,GONE@b:1", "A@a:1", {"A@a:1", "GONE@b:1"}),
+        ("A@old:1", "B@b:1,C@c:1", {"A@old:1"}),
+        ("A@old:1", "", {"A@old:1"}),
+    ],
+)
+def test_waiting_reports_follow_a_pacs_whose_successor_is_plain(store, before, after, waiting):
+    settle(store, blank(), assessed(), report_to=Settings(pacs=before).pacs)
+    follow_moved_pacs(store, Settings(pacs=after))
+    with store.read() as db:
+        counts = {address: backlog.count for address, backlog in outbox.waiting(db).items()}
+    assert counts == dict.fromkeys(waiting, 1)

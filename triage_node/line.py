@@ -1,0 +1,51 @@
+"""A thread's calls to one destination, which another thread can cut short."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from pynetdicom import evt
+from pynetdicom.association import Association
+from pynetdicom.dimse import DIMSEServiceProvider, _QueueItem
+from pynetdicom.presentation import PresentationContext
+
+from triage_node.access import Access
+from triage_node.network import UnavailableError, associate, hang_up
+from triage_node.peers import Destination
+
+
+class Line:
+    def __init__(self, access: Access, to: Destination) -> None:
+        self.to = to
+        self._access = access
+        self._association: Association | None = None
+        self._is_cut = False
+
+    @contextmanager
+    def call(self, contexts: Sequence[PresentationContext]) -> Iterator[Association]:
+        """Raises UnavailableError."""
+        handlers = [(evt.EVT_CONN_OPEN, self._connected)]
+        with associate(self._access, self.to, contexts, handlers) as association:
+            if self._is_cut:  # while it was still connecting
+                raise UnavailableError("the node is stopping")
+            yield association
+
+    def cut(self) -> None:
+        """End the present call, and any later one."""
+        self._is_cut = True
+        if self._association:
+            hang_up(self._association)
+
+    def _connected(self, event: evt.Event) -> None:
+        event.assoc.dimse = _Answers(event.assoc)
+        self._association = event.assoc
+
+
+class _Answers(DIMSEServiceProvider):
+    """Keeps every message for the thread that waits for an answer.
+
+    Between requests pynetdicom's own thread polls the same queue. It can take an answer, or the
+    mark that the connection has closed, and the next request then waits out its whole timeout.
+    """
+
+    def get_msg(self, block: bool = False) -> _QueueItem:
+        return super().get_msg(block=True) if block else (None, None)
