@@ -31,7 +31,7 @@ class Supervisor(Loop):
         self._model = model
         self._on_result = on_result
         self._worker: WorkerProcess | None = None
-        self._started = False
+        self._ready = False
         self._cannot_store = False
         self._set_aside_in_a_row = 0
         for priority in Priority:
@@ -40,7 +40,7 @@ class Supervisor(Loop):
     @property
     def trouble(self) -> str | None:
         """Why this worker cannot be counted on, if so."""
-        if not self._started:
+        if not self._ready:
             return "no worker is ready"
         if self._cannot_store:
             return "results cannot be stored"
@@ -92,12 +92,12 @@ class Supervisor(Loop):
             log.error("worker did not start", cause=str(error))
             self._dismiss()
             return False
-        self._started = True
+        self._ready = True
         log.info("worker ready", pid=self._worker.pid)
         return True
 
     def _dismiss(self) -> None:
-        self._started = False
+        self._ready = False
         if self._worker:
             self._worker.kill()
             self._worker = None
