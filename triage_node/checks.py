@@ -132,8 +132,13 @@ def _reports(settings: Settings, pacs: Destination) -> str:
 
 def _find(line: Line) -> str:
     """A PACS may agree to the service and then refuse the request, so one is made."""
-    with asking(line, FIND) as pacs:
-        pacs.find("STUDY", StudyInstanceUID=generate_uid(prefix=None))
+    try:
+        with asking(line, FIND) as pacs:
+            pacs.find("STUDY", StudyInstanceUID=generate_uid(prefix=None))
+    except TriageError as error:
+        raise TriageError(
+            f"{error}; if it cannot let the node query, set delete_by_age and no catch_up_hours"
+        ) from None
     return "it answers a query"
 
 

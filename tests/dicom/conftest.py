@@ -1,8 +1,9 @@
+import tempfile
 from contextlib import ExitStack
 
 import pytest
 import structlog
-from pynetdicom import _config, dimse_messages
+from pynetdicom import _config
 
 from tests.nodes import free_port
 from triage_node.dicom.server import serving_dicom
@@ -12,7 +13,7 @@ from triage_node.settings import Settings
 @pytest.fixture
 def serve(store, monkeypatch):
     """Starts the DICOM server alone, in this process. Takes settings, and returns the port."""
-    monkeypatch.setattr(dimse_messages, "NamedTemporaryFile", dimse_messages.NamedTemporaryFile)
+    monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.setattr(_config, "STORE_RECV_CHUNKED_DATASET", False)
     with ExitStack() as stack:
 

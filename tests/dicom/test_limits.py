@@ -1,9 +1,10 @@
 """Callers that stall, idle, flood or break off."""
 
 import os
+import resource
 import struct
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind as Find
@@ -140,8 +141,9 @@ def test_malformed_association_request_is_rejected(serve, said):
         (command(C_FIND, Find), fragment(DATA, bytes(2**16)), "message is larger"),
         (b"", fragment(COMMAND, bytes(2**16)), "message is larger"),
         (b"", fragment(COMMAND | LAST, b"nonsense"), "malformed"),
+        (b"", command(), "without waiting"),
     ],
-    ids=["pdu", "film", "query", "command", "nonsense"],
+    ids=["pdu", "film", "query", "command", "nonsense", "films begun"],
 )
 def test_excess_is_cut_off_and_leaves_nothing(
     serve, store, logged, monkeypatch, first, repeated, cause
@@ -182,3 +184,36 @@ def test_sender_that_does_not_wait_for_answers_cannot_fill_the_spool(serve, stor
         pour(connection, message(blank()), 20)
     assert "without waiting" in wait_for(lambda: logged("association broken off"))[0]
     assert not spool(store)
+
+
+def test_film_a_little_over_the_limit_gets_a_status_that_says_so(serve, store, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_BYTES", 2**20)
+    with associated(serve()) as connection:
+        connection.sendall(command() + fragment(DATA, bytes(2**19)) * 3)
+        connection.sendall(fragment(DATA | LAST, b"00"))
+        answer = read_answer(connection)
+        assert (answer.Status, spool(store)) == (0xC000, [])
+        assert "larger than the limit of 1 MiB" in answer.ErrorComment
+
+
+@contextmanager
+def files_limited_to(size):
+    """A write then fails as on a full disk. Python ignores the signal that comes with it."""
+    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limit[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+
+
+def test_disk_that_fills_during_a_transfer_gives_a_status_and_the_next_try_works(serve, store):
+    with associated(serve()) as connection:
+        with files_limited_to(2**22):
+            pieces = fragment(DATA, bytes(2**19)) * 10
+            connection.sendall(command() + pieces + fragment(DATA | LAST, b"00"))
+            answer = read_answer(connection)
+        assert (answer.Status, answer.ErrorComment) == (0xA700, "Not stored: File too large")
+        assert not spool(store)
+        connection.sendall(message(blank()))
+        assert read_answer(connection).Status == 0

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 from pydicom import dcmread
 
-from tests.callers import connect, send
+from tests.callers import connect, read_pdu, request, send
 from tests.certificates import Authority, dcmtk_options, settings_of
-from tests.exams import blank
+from tests.exams import blank, chest
 from tests.needs import program
 from tests.nodes import LOOPBACK, free_port, wait_for
 from triage_node.dicom import lobby
@@ -38,8 +38,8 @@ def outsider(authority):
     return replace(Authority(authority.folder, "other").issue("out"), trusted=authority.certificate)
 
 
-def storescu(port, folder, options):
-    blank().save_as(folder / "film.dcm", enforce_file_format=True)
+def storescu(port, folder, options, film=None):
+    (film or blank()).save_as(folder / "film.dcm", enforce_file_format=True)
     command = [program("storescu"), *options, "-aec", "TRIAGE", LOOPBACK, str(port)]
     return subprocess.run([*command, folder / "film.dcm"], timeout=60).returncode
 
@@ -65,8 +65,21 @@ def kept(store):
 
 
 def test_storescu_with_a_certificate_stores_a_film(serve, store, tmp_path, node, pacs):
-    assert storescu(serve(**settings_of(node)), tmp_path, dcmtk_options(pacs)) == 0
-    assert len(kept(store)) == 1
+    film = chest()
+    assert storescu(serve(**settings_of(node)), tmp_path, dcmtk_options(pacs), film) == 0
+    assert [dcmread(path).PixelData for path in kept(store)] == [film.PixelData]
+
+
+def test_tls_1_2_is_spoken_but_only_with_a_strong_cipher(serve, node, pacs):
+    port = serve(**settings_of(node))
+    client = pacs.client()
+    client.maximum_version = ssl.TLSVersion.TLSv1_2
+    with client.wrap_socket(connect(port), server_hostname=LOOPBACK) as connection:
+        connection.sendall(request())
+        assert read_pdu(connection)[0] == 2
+    client.set_ciphers("AES128-SHA:ECDHE-RSA-AES128-SHA256")
+    with pytest.raises(ssl.SSLError):
+        client.wrap_socket(connect(port), server_hostname=LOOPBACK)
 
 
 @pytest.mark.parametrize(

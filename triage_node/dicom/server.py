@@ -2,13 +2,14 @@
 
 import os
 import socket
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import structlog
 from pydicom import Dataset
-from pynetdicom import AllStoragePresentationContexts, build_context, evt, sop_class
+from pynetdicom import AllStoragePresentationContexts, _config, build_context, evt, sop_class
 from pynetdicom.events import Event
 from pynetdicom.pdu_primitives import A_ASSOCIATE
 
@@ -49,6 +50,10 @@ class Service:
 
 @contextmanager
 def serving_dicom(store: Store, settings: Settings, on_job: Callable[[], None]) -> Iterator[None]:
+    # Films are written as they arrive, unparsed, to a spool from which a rename can move them.
+    _config.STORE_RECV_CHUNKED_DATASET = True
+    tempfile.tempdir = str(store.folder.spool)
+
     storing = Offer(
         _STORAGE,
         [(evt.EVT_C_STORE, Intake(store, settings.quiet_seconds, on_job).handle)],

@@ -17,6 +17,10 @@ class Status(IntEnum):
     def because(self, comment: str) -> Dataset:
         status = Dataset()
         status.Status = int(self)
-        # An LO in the command set: 64 characters of ASCII, and a backslash would split it.
-        status.ErrorComment = comment.encode("ascii", "replace").decode().replace("\\", "/")[:64]
+        status.ErrorComment = error_comment(comment)
         return status
+
+
+def error_comment(text: str) -> str:
+    """An LO in the command set: 64 characters of ASCII, and a backslash would split it."""
+    return text.encode("ascii", "replace").decode().replace("\\", "/")[:64]
