@@ -110,7 +110,8 @@ class Receiver(DIMSEServiceProvider):
         answer.MessageIDBeingRespondedTo = command.MessageID
         answer.AffectedSOPClassUID = command.AffectedSOPClassUID
         answer.AffectedSOPInstanceUID = command.AffectedSOPInstanceUID
-        answer.Status, answer.ErrorComment = status, error_comment(comment)
+        answer.Status = status
+        answer.ErrorComment = error_comment(comment)  # type: ignore[assignment]
         if file := self._file():
             _remove(file)
         self.message, self._refusal = None, answer
