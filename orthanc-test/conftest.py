@@ -10,6 +10,7 @@ import httpx
 import pytest
 from pydicom import dcmread
 
+from tests.conftest import store  # noqa: F401 (a fixture)
 from tests.needs import program
 from tests.nodes import LOOPBACK, Node, free_port, wait_for
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import socket
 import sqlite3
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from itertools import cycle
 from pathlib import Path
 
 import httpx
@@ -20,9 +22,14 @@ LOOPBACK = "127.0.0.1"
 COMMAND = str(Path(sys.executable).with_name("triage-node"))
 
 
+# Below the range from which outgoing connections take theirs, as one might during a restart.
+_PORTS = cycle(random.SystemRandom().sample(range(2000, 16000), 14000))
+
+
 def free_port():
-    with socket.create_server((LOOPBACK, 0)) as listener:
-        return listener.getsockname()[1]
+    while True:
+        with suppress(OSError), socket.create_server((LOOPBACK, next(_PORTS))) as listener:
+            return listener.getsockname()[1]
 
 
 def wait_for(condition, seconds=60):

@@ -150,6 +150,18 @@ def test_metrics_and_status_follow_a_film_and_name_no_patient(node, pacs):
     assert film.PatientID not in text + str(after)
 
 
+def test_health_fails_while_film_after_film_is_set_aside(node, pacs):
+    node.rows("CREATE TRIGGER doom AFTER INSERT ON jobs BEGIN UPDATE jobs SET attempt = 9; END")
+    for _ in range(3):
+        assert node.health() == 200
+        node.store(blank())
+        node.wait_until_assessed()
+    node.rows("DROP TRIGGER doom")
+    wait_for(lambda: node.health() == 503)
+    node.store(chest())
+    wait_for(lambda: node.health() == 200)
+
+
 def test_silent_weeks_leave_no_reports_to_send(tmp_path, pacs):
     unheard, heard = chest(), chest()
     with Node(tmp_path, pacs=[pacs.address], silent=True) as node:

@@ -88,3 +88,11 @@ def test_two_pictures_under_one_uid_both_stay_since_the_pacs_holds_only_one(stor
         db.execute(update(results).filter_by(film_id=first.id).values(pixel_digest="first"))
     with answering(SOPInstanceUID=film.SOPInstanceUID) as pacs:
         assert held_after(15, store, pacs=pacs) == 2
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value for VR")
+def test_malformed_uid_is_asked_after_as_it_is_and_a_wildcard_is_not(store):
+    for series in ("1.02.x", "*"):
+        settle(store, blank(SOPInstanceUID="1.2.3", SeriesInstanceUID=series), assessed())
+    with answering(SOPInstanceUID="1.2.3") as pacs:
+        assert held_after(15, store, pacs=pacs) == 1

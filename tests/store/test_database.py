@@ -2,20 +2,36 @@ import os
 import stat
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy.exc import IntegrityError
 
-from tests.exams import admit, assessed, blank, settle, study_of
+from tests.exams import admit, assessed, blank, claim, settle, study_of
 from triage_node.errors import TriageError
 from triage_node.model.assessment import Assessment, Priority
 from triage_node.store import Store, audit, results, studies
-from triage_node.store.migrations import migrate
+from triage_node.store.migrations import existing_store, migrate
 
 
 def test_migrations_build_the_schema(store):
     with store.read() as db:
         assert compare_metadata(MigrationContext.configure(db), audit.inquiries.metadata) == []
+
+
+def test_only_the_node_upgrades_an_older_database_and_its_queue_survives(tmp_path):
+    store, config = Store(tmp_path), Config()
+    config.set_main_option("script_location", "triage_node.store:migrations")
+    with store.write() as db:
+        config.attributes["connection"] = db
+        command.upgrade(config, "0001")
+    film_id = admit(store, blank())
+    with pytest.raises(TriageError, match="another version"), existing_store(tmp_path):
+        pass
+    migrate(store)
+    with existing_store(tmp_path) as upgraded:
+        assert claim(upgraded).film_id == film_id
 
 
 def test_database_of_a_later_version_is_refused(store):

@@ -60,7 +60,12 @@ def asking(line: Line, *services: UID) -> Iterator[Pacs]:
     with line.call([build_context(service) for service in services]) as association:
         for context in association.rejected_contexts:
             raise TriageError(f"it does not accept {UID(context.abstract_syntax or '').name}")
-        yield Pacs(association)
+        try:
+            yield Pacs(association)
+        except RuntimeError:
+            if association.is_established:
+                raise
+            raise TriageError("it ended the association") from None
 
 
 def names_one(uid: str) -> bool:

@@ -58,22 +58,31 @@ class CatchUp:
             metrics.CATCH_UPS.labels("complete" if complete else "failed").inc()
 
     def _fetch(self, pacs: Pacs, study: Study) -> bool:
-        """False if the study has to be tried again."""
+        """False if the study has to be tried again. One refused film holds up no other."""
+        refusals = []
         try:
-            for series in _chest_series(pacs, study):
-                keys = {"StudyInstanceUID": study.uid, "SeriesInstanceUID": series}
-                for answer in pacs.find("IMAGE", SOPInstanceUID="", **keys):
-                    if self._lacks(instance := text_of(answer, "SOPInstanceUID")):
-                        pacs.move("IMAGE", SOPInstanceUID=instance, **keys)
-                        log.info("missed film fetched")
+            for keys in self._missed(pacs, study):
+                try:
+                    pacs.move("IMAGE", **keys)
+                    log.info("missed film fetched")
+                except RefusedError as error:
+                    refusals.append(error)
         except RefusedError as error:
-            log.warning("study not fetched", pacs=str(self._line.to), cause=str(error))
-            return False
-        return True
+            refusals.append(error)
+        for refusal in refusals:
+            log.warning("film not fetched", pacs=str(self._line.to), cause=str(refusal))
+        return not refusals
 
-    def _lacks(self, instance_uid: str) -> bool:
-        with self._store.read() as db:
-            return names_one(instance_uid) and not films.has_instance(db, instance_uid)
+    def _missed(self, pacs: Pacs, study: Study) -> Iterator[dict[str, str]]:
+        """The keys that name each chest film that the node lacks."""
+        for series in _chest_series(pacs, study):
+            keys = {"StudyInstanceUID": study.uid, "SeriesInstanceUID": series}
+            for answer in pacs.find("IMAGE", SOPInstanceUID="", **keys):
+                uid = text_of(answer, "SOPInstanceUID")
+                with self._store.read() as db:
+                    is_held = films.has_instance(db, uid)
+                if names_one(uid) and not is_held:
+                    yield keys | {"SOPInstanceUID": uid}
 
 
 def _studies(pacs: Pacs, since: datetime) -> Iterator[Study]:

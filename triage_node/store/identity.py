@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from pydicom import Dataset
-from pydicom.multival import MultiValue
+
+from triage_node.imaging.header import text
 
 KEYWORDS = {
     "patient_id": "PatientID",
@@ -75,6 +76,4 @@ def is_processed_copy(header: Dataset) -> bool:
 
 
 def text_of(dataset: Dataset, keyword: str) -> str:
-    value = dataset.get(keyword) or ""
-    values = value if isinstance(value, MultiValue) else [value]
-    return "\\".join(map(str, values)).replace("\0", "").strip()
+    return text(dataset, keyword).replace("\0", "").strip()

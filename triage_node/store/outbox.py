@@ -66,7 +66,8 @@ def postpone(db: Connection, message: Message, fault: str, until: float) -> None
 
 
 def note_outage(db: Connection, message: Message, fault: str) -> None:
-    db.execute(update(outbox).filter_by(id=message.id).values(fault=fault))
+    news = update(outbox).where(outbox.c.id == message.id, outbox.c.fault.is_distinct_from(fault))
+    db.execute(news.values(fault=fault))
 
 
 def recipients(db: Connection, report_uids: Collection[str]) -> set[Destination]:
