@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, dcmread, uid
 from pydicom.data import get_testdata_file
+from pydicom.dataelem import RawDataElement
 from pydicom.encaps import encapsulate
+from pydicom.tag import Tag
 
 
 @cache
@@ -55,6 +57,14 @@ def compressed(dataset, syntax, stream):
     dataset.file_meta.TransferSyntaxUID = syntax
     dataset.PixelData = encapsulate([bytes(stream)], fragments_per_frame=2)
     dataset["PixelData"].VR = "OB"
+    return dataset
+
+
+def with_bytes(dataset, **values):
+    """Values as a careless sender wrote them."""
+    for keyword, value in values.items():
+        value += b" " * (len(value) % 2)
+        dataset[keyword] = RawDataElement(Tag(keyword), "UN", len(value), value, 0, False, True)
     return dataset
 
 

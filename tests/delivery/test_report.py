@@ -1,4 +1,3 @@
-import subprocess
 from dataclasses import replace
 from io import BytesIO
 
@@ -6,13 +5,12 @@ import highdicom
 import numpy as np
 import pytest
 from pydicom import Dataset, dcmread, uid
-from pydicom.dataelem import RawDataElement
 from pydicom.sr.codedict import codes as standard
-from pydicom.tag import Tag
 from pynetdicom.dsutils import decode, encode
 
-from tests.films import film, save
-from tests.needs import data, program
+from tests.delivery.validity import faults
+from tests.films import film, save, with_bytes
+from tests.needs import data
 from triage_node.delivery import codes
 from triage_node.delivery.report import build_report, describe_report
 from triage_node.imaging import read_header
@@ -43,26 +41,6 @@ def report_on(tmp_path):
         return dcmread(tmp_path / "report")
 
     return build
-
-
-def faults(report):
-    """What dciodvfy calls an error, and what dsrdump complains of."""
-    verified, dumped = (
-        subprocess.run([program(name), report.filename], capture_output=True, errors="replace")
-        for name in ("dciodvfy", "dsrdump")
-    )
-    assert "ComprehensiveSR" in verified.stderr
-    assert "Qualitative Evaluations" in dumped.stdout
-    errors = [line for line in verified.stderr.splitlines() if line.startswith("Error")]
-    return errors + [line for line in dumped.stderr.splitlines() if "VR checker" not in line]
-
-
-def with_bytes(dataset, **values):
-    """Values as a careless sender wrote them."""
-    for keyword, value in values.items():
-        value += b" " * (len(value) % 2)
-        dataset[keyword] = RawDataElement(Tag(keyword), "UN", len(value), value, 0, False, True)
-    return dataset
 
 
 @pytest.mark.parametrize(

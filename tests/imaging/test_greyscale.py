@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from pydicom import Dataset, uid
 
-from tests.films import chest, film
-from triage_node.imaging import UnreadableFilmError
+from tests.films import chest, film, save
+from triage_node.imaging import UnreadableFilmError, read_image
 
 RAMP = np.arange(4096, dtype=np.uint16)
 SHUFFLE = np.random.default_rng(0).permutation(RAMP)
@@ -88,3 +88,38 @@ def test_sigmoid_window_is_applied(read):
 def test_film_with_half_a_lut_is_refused(read):
     with pytest.raises(UnreadableFilmError, match="lookup table is cut short"):
         read(film(VOILUTSequence=lut(RAMP[:2048], count=4096)))
+
+
+@pytest.mark.parametrize("content", [b"\xfe\xff\x00", b"not a sequence of items!"])
+def test_film_with_a_malformed_lut_sequence_is_refused(content, tmp_path):
+    dataset = film()
+    dataset.add_new("VOILUTSequence", "OB", content)
+    path = save(dataset, tmp_path / "film")
+    path.write_bytes(path.read_bytes().replace(b"\x10\x30OB", b"\x10\x30SQ", 1))
+    with pytest.raises(UnreadableFilmError, match="lookup table is malformed"):
+        read_image(path)
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"WindowCenter": 2000, "WindowWidth": 900},
+        {"WindowCenter": [9, 2000], "WindowWidth": [0, 900]},
+        {"WindowCenter": [90, 2000], "WindowWidth": [40, 900]},
+        {"WindowCenter": 0, "WindowWidth": 1800, "RescaleSlope": 2, "RescaleIntercept": -4000},
+    ],
+    ids=["alone", "after a broken one", "after an empty one", "rescaled"],
+)
+def test_window_keeps_bare_beam_and_labels_from_taking_the_grey_range(attributes, read):
+    def marked(beam, label):
+        pixels = chest() // 4 + 1500
+        pixels[20:80, 20:80], pixels[20:80, -80:-20] = beam, label
+        return pixels
+
+    image = read(film(marked(0, 4095), **attributes))
+    assert np.abs(image - read(film(marked(1550, 2450)))).mean() < 0.005
+
+
+@pytest.mark.parametrize("centre", [1500, 2500, 3200])
+def test_window_that_shows_much_of_the_chest_clips_none_of_the_rest(centre, read, plain):
+    assert_allclose(read(film(WindowCenter=centre, WindowWidth=2000)), plain, atol=1e-5)

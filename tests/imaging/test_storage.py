@@ -1,39 +1,14 @@
 """One film gives one working image, however its pixels are stored."""
 
-import subprocess
-
 import imagecodecs
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import uid
 
-from tests.films import chest, compressed, film, save
-from tests.needs import program
+from tests.films import chest, compressed, film
+from tests.imaging.syntaxes import BY_DCMTK, BY_IMAGECODECS, LOSSY_BY_DCMTK, convert
 from triage_node.imaging import TRANSFER_SYNTAXES, read_header, read_image
-
-BY_DCMTK = {
-    uid.ExplicitVRLittleEndian: "dcmconv +te",
-    uid.ImplicitVRLittleEndian: "dcmconv +ti",
-    uid.ExplicitVRBigEndian: "dcmconv +tb",
-    uid.DeflatedExplicitVRLittleEndian: "dcmconv +td",
-    uid.RLELossless: "dcmcrle",
-    uid.JPEGLosslessSV1: "dcmcjpeg +e1 +fs 16",
-    uid.JPEGLossless: "dcmcjpeg +el",
-    uid.JPEGLSLossless: "dcmcjpls +el",
-}
-LOSSY_BY_DCMTK = {
-    uid.JPEGBaseline8Bit: "dcmcjpeg +eb +q 95",
-    uid.JPEGExtended12Bit: "dcmcjpeg +ee",
-    uid.JPEGLSNearLossless: "dcmcjpls +en",
-}
-BY_IMAGECODECS = {
-    uid.JPEG2000Lossless: lambda pixels: imagecodecs.jpeg2k_encode(pixels, codecformat="j2k"),
-    uid.JPEG2000: lambda pixels: imagecodecs.jpeg2k_encode(pixels, codecformat="jp2"),
-    uid.HTJ2KLossless: lambda pixels: imagecodecs.htj2k_encode(pixels, reversible=True),
-    uid.HTJ2KLosslessRPCL: lambda pixels: imagecodecs.htj2k_encode(pixels, reversible=True),
-    uid.HTJ2K: lambda pixels: imagecodecs.htj2k_encode(pixels, reversible=True),
-}
 
 
 def eight_bits():
@@ -50,13 +25,6 @@ def signed():
 
 
 KINDS = {"12 bits": film, "8 bits": lambda: film(eight_bits()), "signed": signed, "RGB": rgb}
-
-
-def convert(dataset, command, folder):
-    name, *options = command.split()
-    source = save(dataset, folder / "source")
-    subprocess.run([program(name), *options, source, folder / "converted"], check=True)
-    return folder / "converted"
 
 
 def assert_alike(image, expected):

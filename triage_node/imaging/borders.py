@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from triage_node.imaging.codecs import Pixels
+from triage_node.imaging.field import exposed_field
 from triage_node.imaging.limits import is_film_shaped
-from triage_node.imaging.sampling import grey_range, spaced
-
-Part = tuple[slice, slice]
+from triage_node.imaging.sampling import grey_range, sides, spaced
 
 SAMPLES = 64
 PENUMBRA = 0.01  # the width of a collimator's edge, as a share of the image's
@@ -38,20 +37,15 @@ class Border:
         steps = np.abs(greys[reach:] - greys[:-reach]).mean(axis=1)
         return int(np.flatnonzero(steps > self.step * contrast).max(initial=-1)) + 1
 
-    def crop(self, whole: Pixels, part: Part) -> Part:
+    def crop(self, pixels: Pixels) -> Pixels:
         """Peel the four sides, again and again, as one side's border can hide another's."""
         while True:
-            (rows, columns), pixels = part, whole[part]
             low, high = grey_range(pixels, SAMPLES)
-            sides = (pixels, pixels[::-1], pixels.T, pixels.T[::-1])
-            top, bottom, left, right = (self.depth(side, high - low) for side in sides)
-            inner = (
-                slice(rows.start + top, rows.stop - bottom),
-                slice(columns.start + left, columns.stop - right),
-            )
-            if inner == part or not is_film_shaped(*whole[inner].shape):
-                return part
-            part = inner
+            top, bottom, left, right = (self.depth(side, high - low) for side in sides(pixels))
+            inner = pixels[top : pixels.shape[0] - bottom, left : pixels.shape[1] - right]
+            if inner.shape == pixels.shape or not is_film_shaped(*inner.shape):
+                return pixels
+            pixels = inner
 
 
 FRAME = Border(spread=0)
@@ -59,9 +53,8 @@ COLLIMATION = Border(spread=0.12, spared=2, step=0.1)
 MARGIN = Border(spread=0.02, spared=2)
 
 
-def inner_part(pixels: Pixels) -> Part:
+def without_borders(pixels: Pixels) -> Pixels:
     """The frame goes first, so that a film in a flat frame is treated just as it is without."""
-    part = (slice(0, pixels.shape[0]), slice(0, pixels.shape[1]))
-    for border in (FRAME, COLLIMATION, MARGIN):
-        part = border.crop(pixels, part)
-    return part
+    for crop in (FRAME.crop, exposed_field, COLLIMATION.crop, MARGIN.crop):
+        pixels = crop(pixels)
+    return pixels

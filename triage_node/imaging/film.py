@@ -13,6 +13,7 @@ from triage_node.imaging.geometry import pixel_aspect, upright, visible_part
 from triage_node.imaging.greyscale import brightness
 from triage_node.imaging.header import age_years, read_dicom, term
 from triage_node.imaging.stored import read_stored
+from triage_node.imaging.window import without_outliers
 from triage_node.imaging.working import Image, luminance, working_image
 
 
@@ -47,6 +48,7 @@ def _image_of(dataset: Dataset) -> Image:
     stored = read_stored(dataset)
     pixels, negative = brightness(stored, dataset)
     pixels = visible_part(pixels, stored, dataset, negative=negative)
+    pixels = without_outliers(pixels, stored, dataset)
     image = working_image(pixels, negative=negative, pixel_aspect=pixel_aspect(dataset))
     return upright(image, dataset)
 

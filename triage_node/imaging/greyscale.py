@@ -1,7 +1,7 @@
 """From stored values to brightness: the modality and VOI transforms and polarity (PS3.3 C.11).
 
 The working image is stretched to its own range in the end, so a linear step matters only by its
-sign. A linear window is therefore not applied: all it could do is to clip away anatomy.
+sign. What a linear window clips is left to `window`.
 """
 
 import numpy as np
@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 
 from triage_node.imaging.codecs import Pixels
-from triage_node.imaging.errors import UnreadableFilmError
+from triage_node.imaging.errors import UnreadableFilmError, unreadable_if_raises
 from triage_node.imaging.header import number, numbers, term, values
 from triage_node.imaging.stored import Stored
 
 Levels = NDArray[np.float64]
+
+MALFORMED = "a lookup table is malformed"
 
 
 def brightness(stored: Stored, header: Dataset) -> tuple[Pixels, bool]:
@@ -24,8 +26,8 @@ def brightness(stored: Stored, header: Dataset) -> tuple[Pixels, bool]:
     else:
         negative = term(header, "PhotometricInterpretation") == "MONOCHROME1"
 
-    modality_luts = values(header, "ModalityLUTSequence")
-    voi_luts = values(header, "VOILUTSequence")
+    with unreadable_if_raises(MALFORMED):  # to pass over a broken table would change the picture
+        modality_luts, voi_luts = header.get("ModalityLUTSequence"), header.get("VOILUTSequence")
     slope = number(header, "RescaleSlope", 1) or 1
     width = number(header, "WindowWidth", 0)
     sigmoid = term(header, "VOILUTFunction") == "SIGMOID" and width > 0
@@ -50,7 +52,7 @@ def _look_up(levels: Levels, lut: Dataset) -> Levels:
     """Apply one item of a LUT sequence (C.11.1.1.1). Without its table a film is not as meant."""
     descriptor, data = numbers(lut, "LUTDescriptor"), values(lut, "LUTData")
     if len(descriptor) != 3 or not data:
-        raise UnreadableFilmError("a lookup table is malformed")
+        raise UnreadableFilmError(MALFORMED)
     count, first = int(descriptor[0]) % 65536 or 65536, descriptor[1]
     if levels.min() < 0 and first >= 32768:  # written as US, meant as SS
         first -= 65536

@@ -9,15 +9,20 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from pydicom import Dataset, dcmread, uid
+from pydicom.errors import BytesLengthException
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.multival import MultiValue
 
+from triage_node.imaging.charsets import register_character_sets
 from triage_node.imaging.errors import UnreadableFilmError, unreadable_if_raises
 from triage_node.imaging.files import Format, format_of
 from triage_node.imaging.limits import check_bytes
 
 DAYS_IN = {"D": 1, "W": 7, "M": 365.25 / 12, "Y": 365.25}
 OLDEST_YEARS = 125
+BINARY_NUMBERS = {"AT", "FD", "FL", "SL", "SS", "SV", "UL", "US", "UV"}
+
+register_character_sets()
 
 
 def read_header(path: str | Path) -> Dataset:
@@ -38,7 +43,17 @@ def read_dicom(path: Path, *, pixels: bool) -> Dataset:
             dataset.file_meta.TransferSyntaxUID = (
                 uid.ImplicitVRLittleEndian if implicit else explicit
             )
+        _drop_broken_numbers(dataset)
         return dataset
+
+
+def _drop_broken_numbers(dataset: Dataset) -> None:
+    """A value whose length does not fit its VR would raise wherever it was first looked at."""
+    for tag in [element.tag for element in dataset.values() if element.VR in BINARY_NUMBERS]:
+        try:
+            dataset[tag]
+        except BytesLengthException:
+            del dataset[tag]
 
 
 def _check_inflated_size(file: BinaryIO) -> None:

@@ -8,7 +8,7 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
-from triage_node.imaging.borders import inner_part
+from triage_node.imaging.borders import without_borders
 from triage_node.imaging.codecs import Pixels
 from triage_node.imaging.errors import UnreadableFilmError
 from triage_node.imaging.sampling import grey_range
@@ -23,7 +23,7 @@ def working_image(pixels: Pixels, *, negative: bool = False, pixel_aspect: float
     """Crop plain borders, resize, and stretch the grey range to 0..1."""
     if pixels.dtype not in (np.uint8, np.uint16):
         pixels = pixels.astype(np.float32, copy=False)
-    pixels = pixels[inner_part(pixels)]
+    pixels = without_borders(pixels)
     height, width = pixels.shape[0] * pixel_aspect, pixels.shape[1]
     rows, columns = (round(side * SIDE / max(height, width)) for side in (height, width))
 
