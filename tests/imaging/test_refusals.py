@@ -31,6 +31,23 @@ def test_cut_code_stream_is_refused(syntax, share, ending, read):
         read(compressed(film(), syntax, stream[: int(share * len(stream))] + ending))
 
 
+def test_stream_that_lacks_its_last_tiles_is_refused(read):
+    stream = bytes(imagecodecs.htj2k_encode(chest(), reversible=True, tile=(128, 128)))
+    read(compressed(film(), uid.HTJ2KLossless, stream))
+    cut = stream[: stream.index(b"\xff\x90\x00\x0a\x00\x0c")] + b"\xff\xd9"
+    with pytest.raises(UnreadableFilmError, match="cut short"):
+        read(compressed(film(), uid.HTJ2KLossless, cut))
+
+
+def test_stream_in_countless_precincts_is_not_decoded(read):
+    stream = bytes(STREAMS[uid.JPEG2000Lossless]())
+    at = stream.index(b"\xff\x52\x00\x0c")
+    sizes = b"\x11" * (stream[at + 9] + 1)
+    style = b"\xff\x52" + struct.pack(">HB", 12 + len(sizes), 1) + stream[at + 5 : at + 14] + sizes
+    with pytest.raises(UnreadableFilmError, match="too many tiles or precincts"):
+        read(compressed(film(), uid.JPEG2000Lossless, stream[:at] + style + stream[at + 14 :]))
+
+
 def test_cut_run_length_stream_is_refused(read):
     dataset = film()
     dataset.compress(uid.RLELossless)

@@ -3,7 +3,9 @@
 Every decoder allocates what the stream declares, and some decode half a stream without a word.
 """
 
+import math
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 import imagecodecs
@@ -20,6 +22,8 @@ END = b"\xff\xd9"
 JPEG_2000_START = b"\xff\x4f\xff\x51"
 JPEG_LOSSLESS, JPEG_LS, START_OF_SCAN = 0xC3, 0xF7, 0xDA
 FRAME_MARKERS = {0xC0, 0xC1, 0xC2, JPEG_LOSSLESS, 0xC9, 0xCA, JPEG_LS}
+CODING_STYLE, START_OF_TILE = b"\xff\x52", b"\xff\x90"
+MAX_PIECES = 30_000  # each costs the decoder kilobytes, however small it is
 CUT_SHORT = "the compressed image is cut short"
 
 
@@ -81,6 +85,33 @@ def _jpeg_2000(stream: bytes) -> Pixels:
     check_shape(bottom - top, right - left)
     if int.from_bytes(stream[40:42]) > 4:
         raise UnreadableFilmError("the compressed image has more than four components")
-    if END not in stream[-16:]:
+    width, height, first_left, first_top = struct.unpack_from(">IIII", stream, 24)
+    tiles = math.ceil((right - first_left) / width) * math.ceil((bottom - first_top) / height)
+    segments = list(_jpeg_2000_segments(stream))
+    precincts = (
+        (bottom - top) * (right - left) / 2 ** (size % 16 + size // 16 + 2 * level)
+        for marker, body in segments
+        if marker == CODING_STYLE
+        for level, size in enumerate(body[10:][::-1])  # A.6.1
+    )
+    if max(tiles, sum(precincts)) > MAX_PIECES:
+        raise UnreadableFilmError("the compressed image is in too many tiles or precincts")
+    # OpenJPEG paints a missing tile flat, without a word.
+    present = {body[:2] for marker, body in segments if marker == START_OF_TILE}
+    if END not in stream[-16:] or len(present) < tiles:
         raise UnreadableFilmError(CUT_SHORT)
     return np.asarray(imagecodecs.jpeg2k_decode(stream, planar=False))
+
+
+def _jpeg_2000_segments(stream: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The markers of the main header and the start of each tile-part, with their parameters."""
+    at = 2
+    while (marker := stream[at : at + 2]) not in (END, b""):
+        length = int.from_bytes(stream[at + 2 : at + 4])
+        yield marker, (body := stream[at + 4 : at + 2 + length])
+        if marker == START_OF_TILE:  # a length of 0 means the last (A.4.2)
+            at += int.from_bytes(body[2:6]) or len(stream)
+        elif marker[0] == 0xFF:
+            at += 2 + length
+        else:
+            return
