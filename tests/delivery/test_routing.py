@@ -35,6 +35,8 @@ def test_correction_follows_its_recipient_to_a_new_address():
         ("A@a:1,A@b:1", "A@a:1", {"A@a:1"}),
         ("A@a:1,GONE@b:1", "A@a:1", {"A@a:1", "GONE@b:1"}),
         ("A@old:1", "B@b:1,C@c:1", {"A@old:1"}),
+        ("A@old:1,GONE@b:1", "A@new:2", {"A@new:2", "GONE@b:1"}),
+        ("A@old:1,B@b:1", "C@c:1", {"A@old:1", "B@b:1"}),
         ("A@old:1", "", {"A@old:1"}),
     ],
 )

@@ -34,10 +34,11 @@ def audience(
 def follow_moved_pacs(store: Store, settings: Settings) -> None:
     """Give the reports that wait for an address that is no longer set to its successor."""
     with store.write() as db:
-        for old in outbox.waiting(db).keys() - map(str, settings.pacs):
+        gone = outbox.waiting(db).keys() - map(str, settings.pacs)
+        for old in gone:
             title = Destination.parse(old).ae_title
             heirs = [pacs for pacs in settings.pacs if pacs.ae_title == title]
-            if not heirs and len(settings.pacs) == 1:
+            if not heirs and len(gone) == len(settings.pacs) == 1:
                 heirs = [pacs for pacs in settings.pacs if not outbox.ever_addressed(db, pacs)]
             if len(heirs) == 1:
                 count = outbox.readdress(db, old, heirs[0])
