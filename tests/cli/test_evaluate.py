@@ -86,7 +86,7 @@ def test_calibrate_changes_the_calibrations_and_nothing_else():
     )
     old, new = (load_model(name).findings for name in ("model.npz", "site.npz"))
     assert new.calibrations["nodule"] != old.calibrations["nodule"]
-    assert new.sides == old.sides
+    assert new.usual.tolist() == old.usual.tolist()
     with np.load("model.npz") as before, np.load("site.npz") as after:
         changed = [name for name in before if not np.array_equal(before[name], after[name])]
     assert changed == ["model"]

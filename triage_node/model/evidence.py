@@ -13,7 +13,7 @@ from triage_node.words.scale import inside
 
 _SIZE = 128  # a map's longer side
 _BLUR = 0.04  # as a share of that side
-_SHOWN = 0.5  # regions are drawn from this share of the map's peak
+_SHOWN = 0.6  # regions are drawn from this share of the map's peak
 _AMBER = np.array([0, 176, 255], np.float32)  # blue, green, red
 
 
@@ -47,7 +47,7 @@ def word_parts(machine: Machine, encoder: Encoder, encoding: Encoding) -> Floats
     assert isinstance(machine.histogram, Tables)
     parts = machine.histogram.terms(encoding.histogram)
     if machine.weights.size:
-        widths = np.concatenate([[d.scale.dimensions] * len(d.words) for d in encoder.dictionaries])
+        widths = encoder.widths
         parts += np.add.reduceat(machine.weights * encoding.residuals, widths.cumsum() - widths, 1)
     return parts
 

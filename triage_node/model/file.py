@@ -18,6 +18,7 @@ from triage_node.model.categories import Categories, Duels, Neighbours
 from triage_node.model.findings import Calibration, Findings, Sigmoid
 from triage_node.model.machine import Machine, SupportVectors, Tables
 from triage_node.model.model import Model
+from triage_node.model.sides import SideFinder
 from triage_node.words.dictionary import Dictionary
 from triage_node.words.encoder import Encoder
 from triage_node.words.points import Projection
@@ -40,6 +41,7 @@ _TYPES: dict[str, Any] = {
     "findings": Findings,
     "calibration": Calibration,
     "sigmoid": Sigmoid,
+    "side_finder": SideFinder,
     "machine": Machine,
     "tables": Tables,
     "support_vectors": SupportVectors,

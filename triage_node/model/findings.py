@@ -1,17 +1,14 @@
-"""From decision values to scores, flags and sides."""
+"""From decision values to scores and flags."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from triage_node.model.assessment import Finding, Side
+from triage_node.model.assessment import Finding
 from triage_node.model.machine import Machine
 from triage_node.words.encoder import Encoding
 from triage_node.words.kernels import Floats
-
-#: A side is named only if it is at least this likely.
-SURE = 0.9
 
 
 @dataclass(frozen=True)
@@ -40,34 +37,22 @@ class Calibration:
     normal_mean: float
     normal_deviation: float
 
+    def finding(self, decision: float) -> Finding:
+        return Finding(float(self.score(decision)), self.threshold)
+
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """The machine has an output for each of `calibrations`, then one for each of `sides`.
+    """The machine has an output for each of `calibrations`.
 
-    A side's sigmoid gives the probability of left. `usual` is each word's mean part in each
-    output on normal films, (outputs, bins). Only an additive kernel has such parts.
+    `usual` is each word's mean part in each output on normal films, (outputs, bins). Only an
+    additive kernel has such parts.
     """
 
     machine: Machine
     calibrations: dict[str, Calibration]
-    sides: dict[str, Sigmoid]
     usual: Floats | None = None
 
     def score(self, encoding: Encoding) -> dict[str, Finding]:
-        decisions = self.machine.decide(encoding)
-        lefts = dict(zip(self.sides, decisions[len(self.calibrations) :], strict=True))
-        findings = {}
-        for (name, calibration), decision in zip(
-            self.calibrations.items(), decisions, strict=False
-        ):
-            score, side = float(calibration.score(decision)), None
-            if score >= calibration.threshold and name in lefts:
-                side = sure_side(float(self.sides[name](lefts[name])))
-            findings[name] = Finding(score, calibration.threshold, side)
-        return findings
-
-
-def sure_side(left: float) -> Side | None:
-    """The side to name, given the probability of left."""
-    return Side.LEFT if left >= SURE else Side.RIGHT if left <= 1 - SURE else None
+        decisions = zip(self.calibrations.items(), self.machine.decide(encoding), strict=True)
+        return {name: calibration.finding(value) for (name, calibration), value in decisions}

@@ -1,7 +1,7 @@
 """The model: from a working image to its assessment."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -12,8 +12,9 @@ from triage_node.model.assessment import CHEST_FRONTAL, UNKNOWN, Assessment
 from triage_node.model.categories import MISPOSED, Categories, objection
 from triage_node.model.evidence import Evidence, spread_over_pixels, word_parts
 from triage_node.model.findings import Findings
-from triage_node.model.pose import WRONG_POSES
+from triage_node.model.pose import WRONG_POSES, Pose
 from triage_node.model.priority import URGENT, prioritise
+from triage_node.model.sides import SideFinder, sure_side
 from triage_node.words.encoder import Encoder, Encoding
 from triage_node.words.kernels import Floats
 
@@ -36,6 +37,7 @@ class Model:
     encoder: Encoder
     categories: Categories | None
     findings: Findings | None
+    sides: dict[str, SideFinder] = field(default_factory=dict)
     identity: str = "unsaved"
     urgent: tuple[str, ...] = URGENT
 
@@ -45,8 +47,7 @@ class Model:
 
     def assess(self, image: Image) -> Assessment:
         """Assess a working image, as `read_image` gives it."""
-        sighting = self.recognise(image)
-        return self.judge(sighting.encoding, sighting.category)
+        return self.judge(self.recognise(image))
 
     def assess_film(self, film: Film) -> Assessment:
         """As `assess`, but declines what only a header can show: a child, or raw pixels."""
@@ -64,15 +65,26 @@ class Model:
         upright = [each for each in tries if each.category == CHEST_FRONTAL]
         return upright[0] if len(upright) == 1 else replace(sighting, category=UNKNOWN)
 
-    def judge(self, encoding: Encoding, category: str) -> Assessment:
+    def judge(self, sighting: Sighting) -> Assessment:
+        encoding, category = sighting.encoding, sighting.category
         if reason := objection(category):
             return Assessment.declined(reason, category, encoding.histogram)
         if not self.findings:
             return Assessment.declined("the model knows no findings", category, encoding.histogram)
         findings = self.findings.score(encoding)
+        flagged = [name for name in self.sides if findings[name].flagged]
+        for name, left in self.lefts(sighting, flagged).items():
+            findings[name] = replace(findings[name], side=sure_side(left))
         scores = {name: finding.score for name, finding in findings.items()}
         priority, urgency = prioritise(scores, self.findings.calibrations, self.urgent)
         return Assessment(category, priority, urgency, findings, histogram=encoding.histogram)
+
+    def lefts(self, sighting: Sighting, names: Collection[str]) -> dict[str, float]:
+        """The probability that each of these findings, if on one side, is on the patient's left."""
+        if not names:
+            return {}
+        mirrored = self.encoder.encode(Pose(mirrored=True).of(sighting.image))
+        return {name: self.sides[name].left(sighting.encoding, mirrored) for name in names}
 
     def evidence(self, image: Image) -> Evidence:
         """Where on the image each finding's score was raised."""

@@ -1,4 +1,4 @@
-"""Learning one asymmetric-cost SVM for each finding, and one for the side of each that has sides.
+"""Learning one asymmetric-cost SVM for each finding.
 
 Films that do not fit in one kernel matrix are dealt into shards. Each shard trains its own SVMs,
 and since the kernel is additive, their mean is one table again.
@@ -12,12 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from triage_node.model.assessment import Side
 from triage_node.model.evidence import word_parts
-from triage_node.model.findings import Findings
+from triage_node.model.findings import Calibration, Findings
 from triage_node.model.machine import Machine, Tables
-from triage_node.model.pose import Pose
-from triage_node.training.calibration import fit_calibration, fit_sigmoid
+from triage_node.training.calibration import fit_calibration
 from triage_node.training.folds import FOLDS, deal
 from triage_node.training.labels import Example
 from triage_node.training.recipe import FindingRecipe
@@ -30,35 +28,31 @@ _USUAL_FILMS = 400
 
 @dataclass(frozen=True)
 class Syllabus:
-    """The findings to learn, and those of them whose side is to be learnt too."""
+    """The findings to learn."""
 
     findings: Sequence[str]
-    sided: Sequence[str]
 
     def views(self, examples: Sequence[Example]) -> list[View]:
-        """The mirror image of a film with a finding on the left is one with it on the right."""
-        known = [example for example in examples if example.answers.keys() & self.findings]
-        sided = [example for example in known if any(map(example.side, self.sided))]
-        return [*map(View, known), *(View(example, Pose(mirrored=True)) for example in sided)]
-
-    def answers(self, view: View) -> list[int]:
-        """1, -1 or 0 for unknown: whether each finding is present, then whether it is left."""
-        example, mirrored = view.example, view.pose.mirrored
-        present = [{True: 1, False: -1, None: 0}[example.answers.get(f)] for f in self.findings]
-        left = [{Side.LEFT: 1, Side.RIGHT: -1, None: 0}[example.side(f)] for f in self.sided]
-        return [0] * len(present) + [-each for each in left] if mirrored else present + left
+        return [View(example) for example in examples if example.answers.keys() & self.findings]
 
     def questions(self, views: Sequence[View], recipe: FindingRecipe) -> list[Question]:
         """A patient's films are much alike, so n of them count as √n."""
-        films = Counter(view.example.group for view in views if not view.pose.mirrored)
-        answers = np.array(
-            [np.divide(self.answers(v), films[v.example.group] ** 0.5) for v in views]
-        ).T
-        ill = np.array([not view.example.is_normal for view in views])
-        for name, row in zip(self.findings, answers, strict=False):
-            row[ill & (row < 0)] *= recipe.ill_weights.get(name, 1)
-        costs = [recipe.costs.get(name, 1.0) for name in self.findings] + [1.0] * len(self.sided)
-        return [Question(row, recipe.c[0], cost) for row, cost in zip(answers, costs, strict=True)]
+        examples = [view.example for view in views]
+        films = Counter(example.group for example in examples)
+
+        def answer(example: Example, name: str) -> float:
+            absent = -1 if example.is_normal else -recipe.ill_weights.get(name, 1)
+            signs = {True: 1, False: absent, None: 0}
+            return signs[example.answers.get(name)] / films[example.group] ** 0.5
+
+        return [
+            Question(
+                np.array([answer(e, name) for e in examples]),
+                recipe.c[0],
+                recipe.costs.get(name, 1.0),
+            )
+            for name in self.findings
+        ]
 
 
 def learn_findings(
@@ -66,27 +60,29 @@ def learn_findings(
 ) -> Findings:
     views = syllabus.views(examples)
     questions = syllabus.questions(views, recipe)
-    answers = [question.answers for question in questions]
-    costs = [question.cost for question in questions[: len(syllabus.findings)]]
     machine, held_out = _learn(views, questions, recipe, encodings)
 
-    normal = np.array([view.example.is_normal for view in views])
     calibrations = {}
-    for name, cost, row, values in zip(syllabus.findings, costs, answers, held_out, strict=False):
-        known, absent = row != 0, row < 0
-        normals = values[absent & normal] if (absent & normal).sum() >= FOLDS else values[absent]
-        present = row[known] > 0
-        calibrations[name] = fit_calibration(
-            values[known], present, normals, cost, recipe.stat_share
-        )
+    for name, question, values in zip(syllabus.findings, questions, held_out, strict=True):
+        calibrations[name] = calibrate_question(question, values, views, recipe)
+        known = question.answers != 0
+        present = question.answers[known] > 0
         encodings.workshop.say(
             f"{name}: in {present.sum():,} of {len(present):,} films, "
             f"out-of-fold AUC {roc_auc_score(present, values[known]):.3f}"
         )
-    lefts = zip(syllabus.sided, answers[len(costs) :], held_out[len(costs) :], strict=True)
-    sides = {name: fit_sigmoid(values[row != 0], row[row != 0] > 0) for name, row, values in lefts}
     usual = _usual(machine, [view for view in views if view.example.is_normal] or views, encodings)
-    return Findings(machine, calibrations, sides, usual)
+    return Findings(machine, calibrations, usual)
+
+
+def calibrate_question(
+    question: Question, values: Floats, views: Sequence[View], recipe: FindingRecipe
+) -> Calibration:
+    """From out-of-fold `values`. Where few films are normal, all without the finding stand in."""
+    known, absent = question.answers != 0, question.answers < 0
+    normal = absent & np.array([view.example.is_normal for view in views])
+    normals = values[normal if normal.sum() >= FOLDS else absent]
+    return fit_calibration(values[known], ~absent[known], normals, question.cost, recipe.stat_share)
 
 
 def _usual(machine: Machine, views: Sequence[View], encodings: Encodings) -> Floats | None:

@@ -13,6 +13,7 @@ from triage_node.words.scale import Scale
 _BUILT_IN = Path(__file__).with_name("recipes")
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, lt=1)]
 Grid = Annotated[tuple[Positive, ...], Field(min_length=1, max_length=20)]
 
 
@@ -44,6 +45,7 @@ class FindingRecipe(SvmRecipe):
 
     costs: dict[str, Positive] = {}
     ill_weights: dict[str, Positive] = {}
+    side_regions: dict[str, tuple[Share, Annotated[Share, Field(lt=0.5)]]] = {}
     stat_share: float = Field(0.015, gt=0, lt=0.5)
 
 

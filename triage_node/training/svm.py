@@ -59,19 +59,23 @@ class Gram:
         self._linear = np.zeros_like(self._sums)
         for start in range(0, films.residuals.shape[1], _COLUMNS):
             part = films.residuals[:, start : start + _COLUMNS].astype(np.float32)
+            part = part[:, part.any(axis=0)]
             self._linear += part @ part.T
         self._linear *= recipe.residual_weight
 
+    def matrix(self, gamma: float) -> Floats:
+        return self.recipe.kernel.of(self._sums, gamma) + self._linear
+
     def solve(self, questions: Sequence[Question], gamma: float) -> Solution:
         gamma /= float(self._sums.mean()) or 1
-        matrix = self._matrix(gamma)
+        matrix = self.matrix(gamma)
         solved = self.workshop.each("Training SVMs", lambda q: _solve(matrix, q), questions)
         weights, bias = zip(*solved, strict=True)
         return Solution(np.array(weights, np.float32), np.array(bias, np.float32), gamma)
 
     def decide(self, solution: Solution) -> Floats:
         """Each SVM's decision value for each film of the matrix: (questions, films)."""
-        return solution.weights @ self._matrix(solution.gamma) + solution.bias[:, None]
+        return solution.weights @ self.matrix(solution.gamma) + solution.bias[:, None]
 
     def search(
         self, questions: Sequence[Question], folds: NDArray[np.intp], gamma: float
@@ -112,9 +116,6 @@ class Gram:
         end, histograms = start + _ROWS, self.films.histogram
         sums = self.recipe.kernel.sums(histograms[start:end], histograms[:end])
         self._sums[start:end, :end], self._sums[:end, start:end] = sums, sums.T
-
-    def _matrix(self, gamma: float) -> Floats:
-        return self.recipe.kernel.of(self._sums, gamma) + self._linear
 
 
 def _solve(matrix: Floats, question: Question) -> tuple[Floats, float]:

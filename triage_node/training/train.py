@@ -13,6 +13,7 @@ from triage_node.training.findings import Syllabus, learn_findings
 from triage_node.training.folds import FOLDS
 from triage_node.training.labels import Example, finding_names
 from triage_node.training.recipe import Recipe
+from triage_node.training.sides import learn_side
 from triage_node.training.svm import MAX_FILMS
 from triage_node.training.views import Encodings
 from triage_node.training.workshop import Workshop
@@ -28,6 +29,7 @@ class Plan:
     """What the labels are enough to teach."""
 
     syllabus: Syllabus
+    sided: Sequence[str]
     categories: Sequence[str]
 
 
@@ -41,7 +43,8 @@ def train(examples: Sequence[Example], recipe: Recipe, workshop: Workshop) -> Mo
     if plan.categories:
         sorted_films = [example for example in examples if example.category in plan.categories]
         categories = learn_categories(sorted_films, recipe.categories, encodings)
-    return Model(encoder, categories, findings)
+    sides = {name: learn_side(name, examples, recipe.findings, encodings) for name in plan.sided}
+    return Model(encoder, categories, findings, sides)
 
 
 def make_plan(examples: Sequence[Example], recipe: Recipe, workshop: Workshop) -> Plan:
@@ -82,7 +85,8 @@ def make_plan(examples: Sequence[Example], recipe: Recipe, workshop: Workshop) -
     if notes := {name: None for example in examples for name in example.notes}:
         workshop.say(f"Not findings, since they do not hold 1 and 0: {', '.join(notes)}")
     sided = [f for f in findings if _patients(e for e in examples if e.side(f)) >= _FEWEST_SIDED]
-    return Plan(Syllabus(findings, sided), categories)
+    placed = all(scale.position_weight for scale in recipe.scales)  # or words have no side
+    return Plan(Syllabus(findings), sided if placed else [], categories)
 
 
 def _patients(examples: Iterable[Example]) -> int:

@@ -45,6 +45,11 @@ class Encoder:
         )
 
     @cached_property
+    def widths(self) -> Integers:
+        """How many residuals each word has."""
+        return np.concatenate([[d.scale.dimensions] * len(d.words) for d in self.dictionaries])
+
+    @cached_property
     def identity(self) -> str:
         """Histograms can be compared only if they come from encoders with the same identity."""
         digest = hashlib.sha256()

@@ -83,7 +83,7 @@ def test_a_left_out_patients_labels_have_no_say_in_their_prediction(site, monkey
     assert after.predictions[0].assessment == before.predictions[0].assessment
     assert after.predictions[2].assessment != before.predictions[2].assessment
     summary = summarise(before)
-    assert min(summary.findings["effusion"].auc, summary.sides["effusion"].auc) > 0.9
+    assert summary.findings["effusion"].auc > 0.9
     assert summary.categories == {}
 
 

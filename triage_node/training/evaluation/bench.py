@@ -29,7 +29,7 @@ class Tuning:
 
 
 class Bench:
-    """Rows are the syllabus's views: the films as they are, then some mirror images."""
+    """Rows are the syllabus's views."""
 
     def __init__(
         self,
@@ -40,7 +40,6 @@ class Bench:
     ) -> None:
         self.syllabus, self.views = syllabus, syllabus.views(examples)
         self.parts = deal([view.example for view in self.views], FOLDS, encodings.workshop.seed)
-        self.upright = np.array([not view.pose.mirrored for view in self.views])
         residuals = recipe.residual_weight > 0
         films = encodings.stacked("Encoding films", self.views, residuals=residuals)
         self._gram = Gram(films, recipe, encodings.workshop)
@@ -60,10 +59,10 @@ class Bench:
     def sweep(self, tuning: Tuning, held: Mask) -> dict[int, dict[str, tuple[bool, ...]]]:
         """For each held film's row, whether each finding's SVM says yes at each of `COSTS`."""
         names = self.syllabus.findings
-        tries = [replace(q, cost=cost) for q in tuning.questions[: len(names)] for cost in COSTS]
+        tries = [replace(q, cost=cost) for q in tuning.questions for cost in COSTS]
         yes = self.decide(Tuning(tries, tuning.gamma), [held]) > 0
         yes = yes.reshape(len(names), len(COSTS), -1)
         return {
             row: dict(zip(names, map(tuple, yes[..., row].tolist()), strict=True))
-            for row in np.flatnonzero(held & self.upright).tolist()
+            for row in np.flatnonzero(held).tolist()
         }

@@ -73,7 +73,7 @@ def _swept(
     recipe: Recipe,
     workshop: Workshop,
 ) -> list[Prediction]:
-    syllabus = Syllabus(model.finding_names, sided=[])
+    syllabus = Syllabus(model.finding_names)
     bench = Bench(examples, syllabus, recipe.findings, Encodings(model.encoder, workshop))
     paths, fold = [view.example.path for view in bench.views], {p.example.path for p in held}
     rows = np.array([path in fold for path in paths])

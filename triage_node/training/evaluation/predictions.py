@@ -15,7 +15,7 @@ from triage_node.words.encoder import Encoder
 class Prediction:
     """A film's labels beside its assessment, which holds no histogram.
 
-    `lefts` is the probability that a finding, if present, is on the left. `swept` says whether a
+    `lefts` is the probability of left, for findings marked on one side. `swept` says whether a
     finding's SVM says yes at each cost of the sweep. `fold` is the one that the film was held in.
     """
 
@@ -60,9 +60,6 @@ def _predict(model: Model, example: Example) -> Prediction:
     sighting = model.recognise(film.image)
     if reason := header_objection(film):
         return Prediction(example, Assessment.declined(reason, sighting.category))
-    assessment = replace(model.judge(sighting.encoding, sighting.category), histogram=None)
-    if not (assessment.findings and model.findings):
-        return Prediction(example, assessment)
-    decisions = model.findings.machine.decide(sighting.encoding)[len(assessment.findings) :]
-    sides = zip(model.findings.sides.items(), decisions, strict=True)
-    return Prediction(example, assessment, {name: float(left(x)) for (name, left), x in sides})
+    assessment = replace(model.judge(sighting), histogram=None)
+    marked = [name for name in model.sides if assessment.findings and example.side(name)]
+    return Prediction(example, assessment, model.lefts(sighting, marked))

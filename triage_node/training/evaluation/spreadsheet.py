@@ -38,8 +38,9 @@ def _row(prediction: Prediction) -> dict[str, object]:
     row |= {f"{name}.label": int(present) for name, present in example.answers.items()}
     for name, finding in assessment.findings.items():
         row |= {f"{name}.score": finding.score, f"{name}.flagged": int(finding.flagged)}
-        if name in prediction.lefts:
-            row |= {f"{name}.left": prediction.lefts[name], f"{name}.side": finding.side}
+        if finding.side:
+            row[f"{name}.side"] = finding.side
+    row |= {f"{name}.left": left for name, left in prediction.lefts.items()}
     return row | {f"{name}.note": text for name, text in example.notes.items()}
 
 
