@@ -98,7 +98,7 @@ def test_films_beyond_one_kernel_matrix_are_learnt_in_shards(
         findings, "Gram", lambda f, *r: sizes.append(len(f.histogram)) or gram(f, *r)
     )
     assert_learnt(train(examples, recipe, workshop))
-    assert sizes == [36, 36, 36]
+    assert sizes == [36, 36]
 
 
 def test_same_seed_gives_the_same_file_with_or_without_the_cache(model, examples, recipe, tmp_path):
