@@ -3,13 +3,16 @@ VENV ?= .venv
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
 
-.PHONY: run test lint model
+.PHONY: run test faults lint model
 
 run: $(VENV)/with-demo
 	$(BIN)/triage-node demo $(ARGS)
 
 test: $(VENV)/with-dev
 	$(BIN)/pytest $(ARGS)
+
+faults: $(VENV)/with-dev
+	$(BIN)/python -m tests.faults $(ARGS)
 
 lint: $(VENV)/with-dev
 	$(BIN)/ruff check .
