@@ -26,7 +26,6 @@ services:
     environment:
       TRIAGE_PEERS: ORTHANC@orthanc
       TRIAGE_PACS: ORTHANC@orthanc:4242
-      TRIAGE_CATCH_UP_HOURS: "12"
     volumes:
       - triage:/data
 

@@ -47,7 +47,8 @@ def test_command_prints_a_line_for_each_check_and_fails_if_one_does(tmp_path):
         options = ["--data-dir", tmp_path / "new", "--port", str(free_port())]
         options += ["--http-port", str(free_port()), *(f"--pacs={each}" for each in pacs)]
         command = [COMMAND, "check", *options]
-        return subprocess.run(command, env=environment(), capture_output=True, text=True)
+        env = environment(TRIAGE_CATCH_UP_HOURS="0")
+        return subprocess.run(command, env=env, capture_output=True, text=True)
 
     dead = f"DEAD@{LOOPBACK}:{free_port()}"
     with archive(SR, FIND) as pacs:
@@ -64,12 +65,12 @@ def test_command_prints_a_line_for_each_check_and_fails_if_one_does(tmp_path):
 @pytest.mark.parametrize(
     ("services", "settings", "failure"),
     [
-        ([FIND], {}, "it does not accept Comprehensive SR"),
-        ([FIND], {"silent": True}, ""),
-        ([SR], {}, "for retention: it does not accept Study Root"),
-        ([SR], {"delete_by_age": True}, ""),
-        ([SR, FIND], {"catch_up_hours": 1}, "Model - MOVE"),
-        ([SR, FIND, MOVE], {"catch_up_hours": 1}, "does not know TRIAGE as a destination"),
+        ([FIND], {"catch_up_hours": 0}, "it does not accept Comprehensive SR"),
+        ([FIND], {"silent": True, "catch_up_hours": 0}, ""),
+        ([SR], {"catch_up_hours": 0}, "for retention: it does not accept Study Root"),
+        ([SR], {"delete_by_age": True, "catch_up_hours": 0}, ""),
+        ([SR, FIND], {}, "Model - MOVE"),
+        ([SR, FIND, MOVE], {}, "does not know TRIAGE as a destination"),
     ],
 )
 def test_pacs_is_asked_for_what_the_node_will_use_and_no_more(
@@ -88,7 +89,7 @@ def test_pacs_that_agrees_to_queries_and_then_refuses_them_fails(failures):
 
 def test_pacs_is_called_by_the_title_of_the_site(failures):
     with archive(SR, FIND, knows="CXR_AI") as pacs:
-        assert not failures(pacs=[pacs], ae_title="CXR_AI")
+        assert not failures(pacs=[pacs], ae_title="CXR_AI", catch_up_hours=0)
         assert "that it knows the node as TRIAGE" in failures(pacs=[pacs])
 
 

@@ -12,6 +12,7 @@ from pydicom.uid import CTImageStorage, JPEGBaseline8Bit, generate_uid
 from pynetdicom import AE, build_context
 from pynetdicom.sop_class import Verification
 
+from tests import callers
 from tests.exams import blank, chest, damaged
 from tests.needs import program
 from tests.nodes import COMMAND, LOOPBACK, Node, Pacs, environment, free_port, wait_for
@@ -112,6 +113,20 @@ def test_ct_and_the_nodes_own_report_are_acknowledged_and_dropped(node, pacs):
     assert [node.store(report), node.store(ct)] == [0, 0]
     assert node.rows("SELECT count(*) FROM films") == before
     wait_for(lambda: not list((node.data_dir / "spool").iterdir()))
+
+
+def test_ct_that_is_offered_only_compressed_is_not_left_to_be_sent_for_ever(node):
+    association = associate(node, [build_context(CTImageStorage, JPEGBaseline8Bit)])
+    assert association.is_established
+    association.release()
+
+
+def test_radiograph_sent_in_the_context_of_a_ct_is_not_dropped(node, pacs):
+    film = chest()
+    with callers.associated(node.port, CTImageStorage) as connection:
+        connection.sendall(callers.message(film))
+        assert callers.read_answer(connection).Status == 0
+    assert len(pacs.reports_on(film)) == 1
 
 
 def test_sender_is_not_asked_to_compress_with_loss(node):

@@ -56,7 +56,6 @@ def test_mistyped_variable_is_an_error_and_a_kubernetes_service_link_is_not(monk
         ("prot = 104", "setting prot: there is no such setting; did you mean port"),
         ("pacs = ['A@a:1']\nlowest_priority = { B = 'high' }", "'B', which is no AE title in pacs"),
         ("pacs = ['A@a:1']\nlowest_priority = { A = 'urgent' }", "'stat', 'high' or 'routine'"),
-        ("catch_up_hours = 2", "needs a pacs"),
         ("port = 70000", "setting port: "),
         ("pacs = ['pacs:104']", "is not AET@HOST:PORT"),
         ("pacs = ['A_TITLE_THAT_IS_TOO_LONG@pacs:104']", "is not AET@HOST:PORT"),

@@ -137,7 +137,7 @@ def _find(line: Line) -> str:
             pacs.find("STUDY", StudyInstanceUID=generate_uid(prefix=None))
     except TriageError as error:
         raise TriageError(
-            f"{error}; if it cannot let the node query, set delete_by_age and no catch_up_hours"
+            f"{error}; if it cannot let the node query, set delete_by_age and catch_up_hours = 0"
         ) from None
     return "it answers a query"
 

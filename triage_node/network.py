@@ -9,16 +9,13 @@ from typing import TypeVar
 from pydicom.uid import UID
 from pynetdicom import AE, _config
 from pynetdicom.association import Association
-from pynetdicom.events import Event, EventHandlerType
+from pynetdicom.events import EventHandlerType
 from pynetdicom.presentation import PresentationContext
 
 from triage_node.access import Access
 from triage_node.errors import TriageError
 from triage_node.peers import Destination
 from triage_node.transport import ANSWER_SECONDS, SILENCE_SECONDS, Requestor, describe, shut_down
-
-AE_TITLE = "TRIAGE"
-SIMILAR_AE_TITLE = "TRIAGE_SIMILAR"
 
 _Entity = TypeVar("_Entity", bound=AE)
 
@@ -60,17 +57,6 @@ def hang_up(association: Association) -> None:
     """End an association in any state. `abort` would wait for a peer that has stalled."""
     if (transport := association.dul.socket) and (connection := transport.socket):
         shut_down(connection)
-
-
-def application_entity(title: str = AE_TITLE) -> AE:
-    return configured(AE(title))
-
-
-def tune_socket(event: Event) -> None:
-    """For EVT_CONN_OPEN. Small messages leave at once, and a stall within a PDU times out."""
-    if (transport := event.assoc.dul.socket) and (connection := transport.socket):
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection.settimeout(event.assoc.network_timeout)
 
 
 def configured(ae: _Entity) -> _Entity:

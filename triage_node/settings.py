@@ -38,7 +38,7 @@ class Settings(Access):
     pacs: Annotated[tuple[Destination, ...], each(Destination.parse)] = ()
     lowest_priority: Floors = Field(default_factory=dict)
     silent: bool = False
-    catch_up_hours: Annotated[float, Field(ge=0, le=168)] = 0
+    catch_up_hours: Annotated[float, Field(ge=0, le=168)] = 12
     keep_days: Annotated[float, Field(ge=0)] = 14
     delete_by_age: bool = False
 
@@ -64,8 +64,6 @@ class Settings(Access):
     def _named_pacs_exist(self) -> Self:
         if strays := self.lowest_priority.keys() - {pacs.ae_title for pacs in self.pacs}:
             raise ValueError(f"lowest_priority names {min(strays)!r}, which is no AE title in pacs")
-        if self.catch_up_hours and not self.archive:
-            raise ValueError("catch_up_hours needs a pacs to ask")
         return self
 
 

@@ -63,14 +63,15 @@ class Intake:
 
     def _admit(self, event: Event) -> tuple[Outcome, int | None]:
         # What is no radiograph is answered with success. A router retries a refusal for ever.
-        if event.context.abstract_syntax not in RADIOGRAPHS:
+        kinds = {event.context.abstract_syntax, event.request.AffectedSOPClassUID}
+        if kinds.isdisjoint(RADIOGRAPHS):
             return Outcome.IGNORED, None
         if self._store.folder.disk().spare < 0:
             raise OSError(errno.ENOSPC, "the disk is low")
         spooled = event.dataset_path
         header = read_header(spooled)
         identity, size = Identity.of(header), spooled.stat().st_size
-        is_capture = event.context.abstract_syntax == uid.SecondaryCaptureImageStorage
+        is_capture = uid.SecondaryCaptureImageStorage in kinds
         if is_capture and identity.modality in _OTHER_MODALITIES:
             return Outcome.IGNORED, None
 

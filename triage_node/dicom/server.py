@@ -9,7 +9,14 @@ from dataclasses import dataclass
 
 import structlog
 from pydicom import Dataset
-from pynetdicom import AllStoragePresentationContexts, _config, build_context, evt, sop_class
+from pynetdicom import (
+    ALL_TRANSFER_SYNTAXES,
+    AllStoragePresentationContexts,
+    _config,
+    build_context,
+    evt,
+    sop_class,
+)
 from pynetdicom.events import Event
 from pynetdicom.pdu_primitives import A_ASSOCIATE
 
@@ -31,9 +38,12 @@ QUERY_MODELS = (
 )
 _ECHO = build_context(sop_class.Verification)  # type: ignore[attr-defined]
 # What is no radiograph is accepted too, and intake drops it.
+_OTHERS = {cx.abstract_syntax for cx in AllStoragePresentationContexts if cx.abstract_syntax} - set(
+    RADIOGRAPHS
+)
 _STORAGE = [
     *(build_context(kind, list(TRANSFER_SYNTAXES)) for kind in RADIOGRAPHS),
-    *(cx for cx in AllStoragePresentationContexts if cx.abstract_syntax not in RADIOGRAPHS),
+    *(build_context(kind, ALL_TRANSFER_SYNTAXES) for kind in sorted(_OTHERS)),
 ]
 
 log = structlog.get_logger()

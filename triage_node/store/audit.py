@@ -5,42 +5,12 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from sqlalchemy import (
-    JSON,
-    Column,
     Connection,
-    Double,
-    ForeignKey,
-    Integer,
-    Table,
-    Text,
     insert,
     select,
 )
 
-from triage_node.store.schema import metadata
-
-inquiries = Table(
-    "inquiries",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("asked_at", Double, nullable=False, index=True),
-    Column("who", Text, nullable=False),
-    Column("address", Text, nullable=False),
-    Column("action", Text, nullable=False),
-    Column("terms", JSON, nullable=False),
-    Column("fault", Text),
-)
-
-# Values and not a study's row, so that the record outlasts corrections and deletions.
-disclosures = Table(
-    "disclosures",
-    metadata,
-    Column("inquiry_id", ForeignKey("inquiries.id"), primary_key=True),
-    Column("position", Integer, primary_key=True),
-    Column("patient_id", Text, nullable=False, index=True),
-    Column("issuer", Text, nullable=False),
-    Column("study_uid", Text, nullable=False),
-)
+from triage_node.store.schema import disclosures, inquiries
 
 
 @dataclass(frozen=True)

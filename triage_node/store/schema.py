@@ -145,3 +145,27 @@ outbox = Table(
         postgresql_where=text("delivered_at IS NULL"),
     ),
 )
+
+# The audit record.
+inquiries = Table(
+    "inquiries",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("asked_at", Double, nullable=False, index=True),
+    Column("who", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("terms", JSON, nullable=False),
+    Column("fault", Text),
+)
+
+# Values and not a study's row, so that the record outlasts corrections and deletions.
+disclosures = Table(
+    "disclosures",
+    metadata,
+    Column("inquiry_id", ForeignKey("inquiries.id"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("patient_id", Text, nullable=False, index=True),
+    Column("issuer", Text, nullable=False),
+    Column("study_uid", Text, nullable=False),
+)
