@@ -1,0 +1,62 @@
+"""A short code for a histogram, from which its distance to a query can be estimated.
+
+The square roots of a histogram's bins are a point, and the Euclidean distance between two such
+points (Hellinger's) rises and falls with L1. The code is that point's principal components.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triage_node.words.kernels import Floats
+
+LENGTH = 128
+_DEVIATIONS = 6  # that a code's 8 bits span, either way
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """`mean` is (bins,). `axes` is (LENGTH, bins), orthonormal, and a code counts their `steps`."""
+
+    mean: Floats
+    axes: Floats
+    steps: Floats
+
+    @classmethod
+    def fitted(cls, roots: Floats) -> Self:
+        """To a sample of at least LENGTH points, by a randomised SVD (Halko et al., 2011)."""
+        mean = roots.mean(axis=0)
+        centred = roots - mean
+        span = np.random.default_rng(0).standard_normal((len(roots), 2 * LENGTH), np.float32)
+        for _ in range(2):
+            span, _ = np.linalg.qr(centred @ (centred.T @ span))
+        _, sizes, axes = np.linalg.svd(span.T @ centred, full_matrices=False)
+        short = max(0, LENGTH - len(sizes))  # a dictionary may have fewer words
+        steps = np.pad(sizes[:LENGTH], (0, short)) / len(roots) ** 0.5 * _DEVIATIONS / 127 + 1e-9
+        return cls(mean, np.pad(axes[:LENGTH], ((0, short), (0, 0))), steps)
+
+    def encode(self, roots: Floats) -> tuple[NDArray[np.int8], Floats]:
+        """Each point's code, and its squared distance from the mean."""
+        centred = roots - self.mean
+        codes = np.rint(centred @ self.axes.T / self.steps).clip(-127, 127).astype(np.int8)
+        return codes, np.einsum("ij,ij->i", centred, centred)
+
+    def probe(self, roots: Floats, weights: Floats) -> tuple[Floats, float]:
+        """The squared distance to a case is about `probe · code + own + the case's energy`."""
+        centred = roots - self.mean
+        return -2 * self.steps * (self.axes @ (weights * centred)), float(weights @ centred**2)
+
+    def weighted_energies(
+        self, codes: NDArray[np.int8], energies: Floats, weights: Floats
+    ) -> Floats:
+        """The energies as they are when the bins have these weights."""
+        usual = np.float32(weights.mean())
+        axes = self.axes * self.steps[:, None]
+        excess = (axes * (weights - usual)) @ axes.T
+        weighted = energies * usual
+        for start in range(0, len(codes), 4096):
+            part = codes[start : start + 4096].astype(np.float32)
+            weighted[start : start + 4096] += np.einsum("ij,ij->i", part @ excess, part)
+        return weighted
