@@ -123,7 +123,7 @@ def test_ct_that_is_offered_only_compressed_is_not_left_to_be_sent_for_ever(node
 
 def test_radiograph_sent_in_the_context_of_a_ct_is_not_dropped(node, pacs):
     film = chest()
-    with callers.associated(node.port, CTImageStorage) as connection:
+    with callers.associated(node.port, CTImageStorage, calling=b"MODALITY") as connection:
         connection.sendall(callers.message(film))
         assert callers.read_answer(connection).Status == 0
     assert len(pacs.reports_on(film)) == 1

@@ -4,6 +4,7 @@ import logging
 import sys
 import threading
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import structlog
@@ -11,6 +12,16 @@ from sqlalchemy.exc import OperationalError
 from structlog.typing import EventDict, Processor
 
 from triage_node.errors import TriageError
+
+
+class _Lines(structlog.WriteLogger):
+    """A line that cannot be written, as on a full disk, must not end the thread that logs it."""
+
+    def msg(self, message: str) -> None:
+        with suppress(OSError):
+            super().msg(message)
+
+    debug = info = warning = error = critical = exception = msg
 
 
 def configure_logging(level: str) -> None:
@@ -35,7 +46,7 @@ def configure_logging(level: str) -> None:
     structlog.configure(
         processors=[*steps, renderer],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Lines(sys.stderr),
     )
     handler = logging.StreamHandler()
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(renderer, foreign_pre_chain=steps))
