@@ -3,9 +3,9 @@ import json
 from dataclasses import asdict
 from importlib import import_module
 
-TIMED = ["encode"]
+TIMED = ["encode", "search"]
 #: These measure accuracy. They take many minutes, so they run only when named.
-STUDIES = ["ablation", "evidence"]
+STUDIES = ["ablation", "evidence", "relevance"]
 
 parser = argparse.ArgumentParser(
     "python -m benchmarks", description="Time the product beside its peer, in one run."

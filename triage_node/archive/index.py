@@ -20,7 +20,7 @@ from triage_node.words.kernels import Floats
 #: What it adds to a case's distance to lack a finding that the query surely has.
 _PENALTY = np.float32(0.3)
 #: L1 distance over Hellinger's, as it is for real films.
-_L1_PER_HELLINGER = 1.4
+_L1_PER_HELLINGER = 1.3
 #: Cases are measured exactly until the last to enter the result lies in the first 1 / _MARGIN.
 _MARGIN, _BLOCK = 6, 64
 

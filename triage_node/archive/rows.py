@@ -151,7 +151,7 @@ class RootReader:
     def __call__(self, places: NDArray[np.intp]) -> NDArray[np.uint16]:
         roots = np.empty((len(places), self._bins), np.uint16)
         for row, place in zip(roots, places.tolist(), strict=True):
-            os.preadv(self._descriptor, [row], place * row.nbytes)
+            os.preadv(self._descriptor, [row.data], place * row.nbytes)
         return roots
 
 
