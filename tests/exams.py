@@ -1,6 +1,7 @@
 """Films to send to a node, and short cuts for filling a store without one."""
 
 from copy import deepcopy
+from dataclasses import replace
 from functools import cache
 from uuid import uuid4
 
@@ -12,7 +13,9 @@ from pydicom.uid import ComputedRadiographyImageStorage, generate_uid
 from triage_node.delivery.report import build_report
 from triage_node.imaging import read_image
 from triage_node.model.assessment import CHEST_FRONTAL, Assessment, Finding, Priority
+from triage_node.model.file import load_model
 from triage_node.store import cases, films, jobs, reports, results
+from triage_node.store.cases import Case
 from triage_node.store.identity import Identity, called_chest
 from triage_node.store.results import Result
 
@@ -86,13 +89,18 @@ def claim(store, now=0):
         return jobs.claim(db, now, 10)
 
 
+@cache
+def bundled():
+    return load_model()
+
+
 def assessed(priority=Priority.ROUTINE, histogram=None):
     findings = {"effusion": Finding(0.1 if priority == Priority.ROUTINE else 0.9, 0.5)}
     return Assessment(CHEST_FRONTAL, priority, URGENCY[priority], findings, histogram=histogram)
 
 
-def settle(store, film, assessment, *, dictionary="words", report_to=None):
-    """Admit a film and give it a chosen outcome."""
+def settle(store, film, assessment, *, dictionary=None, report_to=None):
+    """Admit a film and give it a chosen outcome. A short histogram is filled up with zeros."""
     admit(store, film)
     job = claim(store)
     with store.write() as db:
@@ -100,7 +108,10 @@ def settle(store, film, assessment, *, dictionary="words", report_to=None):
         result = Result(films.get(db, job.film_id), assessment, "test")
         results.add(db, result, now=0)
         if assessment.histogram is not None:
-            cases.add(db, job.film_id, dictionary, np.asarray(assessment.histogram))
+            encoder = bundled().encoder
+            case = Case.of(result.film, dictionary or encoder.identity, assessment)
+            filling = len(encoder.widths) - len(case.histogram)
+            cases.put(db, replace(case, histogram=np.pad(case.histogram, (0, filling))))
         if report_to is not None:
             uid = generate_uid()
             content = reports.encode(build_report(film, assessment, "test", uid=uid))

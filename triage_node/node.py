@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 import structlog
 
+from triage_node.archive.search import Archive
 from triage_node.delivery.routing import follow_moved_pacs
 from triage_node.delivery.sender import Sender
 from triage_node.dicom.server import serving_dicom
@@ -29,20 +30,23 @@ log = structlog.get_logger()
 def running(settings: Settings) -> Iterator[None]:
     """A node that accepts films from the start of the block to its end."""
     configure_logging(settings.log_level)
-    model = site_model(settings).identity  # a bad model file stops the start, not every worker
+    model = site_model(settings)  # a bad model file stops the start, not every worker
 
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store(settings.data_dir)))
         stack.enter_context(store.folder.occupied())
         migrate(store)
+        archive = Archive(store, model)
 
         senders = [Sender(store, settings, pacs) for pacs in settings.pacs if not settings.silent]
         on_result = _all([sender.hurry for sender in senders])
-        workers = [Supervisor(store, settings, model, on_result) for _ in range(settings.workers)]
+        workers = [
+            Supervisor(store, settings, model.identity, on_result) for _ in range(settings.workers)
+        ]
         on_job = _all([worker.wake for worker in workers])
         loops = [*workers, *senders]
 
-        stack.enter_context(serving_dicom(store, settings, on_job))
+        stack.enter_context(serving_dicom(store, settings, on_job, archive))
         gauges = Gauges(store, settings, lambda: sum(not worker.trouble for worker in workers))
         app = create_app(lambda: _trouble(store, workers), gauges)
         stack.enter_context(serving_http(app, settings.http_port))
@@ -56,7 +60,7 @@ def running(settings: Settings) -> Iterator[None]:
             port=settings.port,
             http_port=settings.http_port,
             data_dir=str(settings.data_dir),
-            model=model,
+            model=model.identity,
         )
         if not senders:
             why = "the node is silent" if settings.silent else "no pacs is set"

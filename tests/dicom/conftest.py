@@ -5,7 +5,9 @@ import pytest
 import structlog
 from pynetdicom import _config
 
+from tests.exams import bundled
 from tests.nodes import free_port
+from triage_node.archive.search import Archive
 from triage_node.dicom.server import serving_dicom
 from triage_node.settings import Settings
 
@@ -19,7 +21,8 @@ def serve(store, monkeypatch):
 
         def start(**values):
             settings = Settings(port=free_port(), data_dir=store.folder.root, **values)
-            stack.enter_context(serving_dicom(store, settings, lambda: None))
+            archive = Archive(store, bundled())
+            stack.enter_context(serving_dicom(store, settings, lambda: None, archive))
             return settings.port
 
         yield start

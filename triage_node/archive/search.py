@@ -1,67 +1,111 @@
-"""The cases nearest to a query, by the exact L1 distance between histograms."""
+"""The search for similar cases, as the command line, Python and C-FIND all call it."""
 
-import heapq
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from enum import StrEnum
+from itertools import islice
+from pathlib import Path
 
-import numpy as np
 from sqlalchemy import Connection
 
+from triage_node.archive.feed import Feed
+from triage_node.archive.index import Index, Probe
+from triage_node.archive.match import Basis, Match, findings_of
+from triage_node.archive.query import NoQueryFilmError, from_files, from_store
+from triage_node.archive.region import Region
 from triage_node.errors import TriageError
-from triage_node.model.assessment import Priority
-from triage_node.store import cases, results, studies
+from triage_node.model.model import Model
+from triage_node.store import Store, cases, results, studies
 from triage_node.store.cases import Case, Selection
-from triage_node.store.results import Result
+
+__all__ = ["Archive", "Basis", "Match", "NoQueryFilmError", "Order", "Region"]
 
 
-class NoQueryFilmError(TriageError):
-    """There is no film to compare with. The message fits a DICOM Error Comment."""
+class Order(StrEnum):
+    """`FINDINGS` adds to the L1 distance for each finding that a case shows less than the query."""
+
+    FINDINGS = "findings"
+    L1 = "l1"
 
 
-@dataclass(frozen=True)
-class Match:
-    rank: int
-    distance: float
-    result: Result
-    study_priority: Priority
+class Archive:
+    """A store's cases, as one model sees them. Threads may share it."""
+
+    def __init__(self, store: Store, model: Model) -> None:
+        self.store, self.model = store, model
+        self.feed = Feed(store, model)
+
+    def similar(
+        self,
+        query: Selection | Sequence[str | Path],
+        *,
+        top: int = 10,
+        region: Region | None = None,
+        finding: str | None = None,
+        order: Order = Order.FINDINGS,
+    ) -> list[Match]:
+        """Other patients' studies of the query's category, nearest first.
+
+        The query is films in the store, or files. With several films, a case's distance is its
+        smallest. For a selection, the message of a `TriageError` fits a DICOM Error Comment.
+        """
+        if top < 1:
+            raise TriageError("Ask for at least one case")
+        if isinstance(query, Selection):
+            films = from_store(self.store, self.model, query)
+        else:
+            films = from_files(self.store, self.model, [Path(path) for path in query])
+        weights = region.weights(self.model.encoder) if region else None
+        probes = [
+            Probe(film.histogram, film.scores if Order(order) is Order.FINDINGS else {}, weights)
+            for film in films
+        ]
+        patients = {patient for film in films for patient in film.patients}
+        if not (index := self.feed.advance()):
+            raise NoQueryFilmError("The index is being built; ask again shortly")
+        with self.store.read() as db:
+            nearest = _nearest(db, index, probes, top, films[0].category, patients, finding)
+            return [
+                _match(db, rank, distance, case)
+                for rank, (distance, case) in enumerate(nearest, start=1)
+            ]
 
 
-def similar_cases(db: Connection, selection: Selection, top: int = 10) -> list[Match]:
-    """Other patients' studies, nearest first, each by its nearest film.
-
-    With several query films, a case's distance is its smallest. Distances lie in 0..2.
-    """
-    queries = _query_cases(db, selection)
-    nearest: dict[int, tuple[float, int]] = {}
-    for batch in cases.comparable(db, queries[0]):
-        distances = np.min([np.abs(batch.histograms - q.histogram).sum(1) for q in queries], 0)
-        for study, film, distance in zip(
-            batch.study_ids, batch.film_ids, distances.tolist(), strict=True
-        ):
-            nearest[study] = min((distance, film), nearest.get(study, (np.inf, film)))
-
-    matches = []
-    for rank, (distance, film) in enumerate(heapq.nsmallest(top, nearest.values()), start=1):
-        result = cases.result_of(db, film)
-        matches.append(Match(rank, distance, result, studies.priority(db, result.film.study_id)))
-    return matches
+def _nearest(
+    db: Connection,
+    index: Index,
+    probes: Sequence[Probe],
+    top: int,
+    category: str,
+    patients: Collection[str],
+    finding: str | None,
+) -> list[tuple[float, Case]]:
+    """Ask the index for ever more, until enough are left when the database has had its say."""
+    count = 2 * top
+    while True:
+        found = index.nearest(probes, count, category, patients, finding)
+        kept = list(islice(_standing(db, found, finding), top))
+        if len(kept) == top or len(found) < count:
+            return kept
+        count *= 4
 
 
-def _query_cases(db: Connection, selection: Selection) -> Sequence[Case]:
-    """The selected films that can be compared as one: a study's frontal chests, if it has any."""
-    selected = results.standing(db, *selection.conditions())
-    if len({(r.film.identity.patient_id, r.film.identity.issuer) for r in selected}) > 1:
-        raise NoQueryFilmError("This names several patients; add the Patient ID")
-    found = [case for result in selected if (case := cases.of(db, result))]
-    if not any(case.result.assessed for case in found) and cases.any_queued(db, selection):
-        raise NoQueryFilmError("The study is still queued; ask again shortly")
-    if not selected:
-        raise NoQueryFilmError("The node has no such study or film")
-    if not found:
-        raise NoQueryFilmError("No film of this study could be read")
-    lead = max(found, key=lambda case: (case.result.assessed, case.result.film.id))
-    return [case for case in found if _kind(case) == _kind(lead)]
+def _standing(
+    db: Connection, found: Sequence[tuple[int, float]], finding: str | None
+) -> Iterator[tuple[float, Case]]:
+    """Without the keys that are stale, and the second films of a study."""
+    listed = set()
+    for start in range(0, len(found), 32):
+        distances = dict(found[start : start + 32])
+        current = cases.with_keys(db, list(distances))
+        for key, distance in distances.items():
+            case = current.get(key)
+            if not case or case.film.study_id in listed:
+                continue
+            if not finding or finding in findings_of(case):
+                listed.add(case.film.study_id)
+                yield distance, case
 
 
-def _kind(case: Case) -> tuple[str, str | None]:
-    return case.dictionary, case.result.assessment.category
+def _match(db: Connection, rank: int, distance: float, case: Case) -> Match:
+    priority = studies.priority(db, case.film.study_id, indexed_too=True)
+    return Match(rank, distance, results.of_film(db, case.film.id), priority, findings_of(case))

@@ -21,6 +21,7 @@ from pynetdicom.events import Event
 from pynetdicom.pdu_primitives import A_ASSOCIATE
 
 from triage_node.access import Access
+from triage_node.archive.search import Archive
 from triage_node.dicom.acceptor import Acceptor, Offer, RejectedError, Rejection
 from triage_node.dicom.intake import RADIOGRAPHS, Intake
 from triage_node.dicom.lobby import Lobby
@@ -59,7 +60,9 @@ class Service:
 
 
 @contextmanager
-def serving_dicom(store: Store, settings: Settings, on_job: Callable[[], None]) -> Iterator[None]:
+def serving_dicom(
+    store: Store, settings: Settings, on_job: Callable[[], None], archive: Archive
+) -> Iterator[None]:
     # Films are written as they arrive, unparsed, to a spool from which a rename can move them.
     _config.STORE_RECV_CHUNKED_DATASET = True
     tempfile.tempdir = str(store.folder.spool)
@@ -70,7 +73,7 @@ def serving_dicom(store: Store, settings: Settings, on_job: Callable[[], None]) 
     )
     finding_similar = Offer(
         [build_context(model) for model in QUERY_MODELS],
-        [(evt.EVT_C_FIND, SimilarCases(store).handle)],
+        [(evt.EVT_C_FIND, SimilarCases(store, archive).handle)],
     )
     services = [
         Service(settings.ae_title, Right.STORE, storing),

@@ -10,7 +10,7 @@ from pydicom.config import IGNORE
 from pydicom.datadict import dictionary_VR
 from pynetdicom.events import Event
 
-from triage_node.archive.search import Match, NoQueryFilmError, similar_cases
+from triage_node.archive.search import Archive, Match, NoQueryFilmError
 from triage_node.dicom.status import Status
 from triage_node.errors import TriageError
 from triage_node.logs import cause
@@ -36,6 +36,7 @@ class BadQueryError(TriageError):
 @dataclass(frozen=True)
 class SimilarCases:
     store: Store
+    archive: Archive
 
     def handle(self, event: Event) -> Iterator[tuple[Status | Dataset, Dataset | None]]:
         """Every query is audited, and no answer leaves before its record is on disk."""
@@ -46,8 +47,7 @@ class SimilarCases:
             query = event.identifier
             inquiry = replace(inquiry, terms=_terms(query))
             level = _level(query)
-            with self.store.read() as db:
-                matches = similar_cases(db, _selection(query))
+            matches = self.archive.similar(_selection(query))
             answers = [_answer(query, level, match) for match in matches]
             inquiry = replace(inquiry, shown=[_disclosure(match) for match in matches])
         except Exception as error:

@@ -5,7 +5,7 @@ from triage_node.imaging.files import find_films
 from triage_node.imaging.film import Film, read_film, read_image
 from triage_node.imaging.header import read_header
 from triage_node.imaging.syntaxes import TRANSFER_SYNTAXES
-from triage_node.imaging.working import Image, to_jpeg
+from triage_node.imaging.working import Image, from_jpeg, to_jpeg
 
 __all__ = [
     "TRANSFER_SYNTAXES",
@@ -13,6 +13,7 @@ __all__ = [
     "Image",
     "UnreadableFilmError",
     "find_films",
+    "from_jpeg",
     "read_film",
     "read_header",
     "read_image",

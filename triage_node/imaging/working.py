@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from triage_node.imaging.borders import without_borders
 from triage_node.imaging.codecs import Pixels
-from triage_node.imaging.errors import UnreadableFilmError
+from triage_node.imaging.errors import UnreadableFilmError, unreadable_if_raises
 from triage_node.imaging.sampling import grey_range
 
 Image = NDArray[np.float32]
@@ -50,6 +50,13 @@ def to_jpeg(image: Image, size: int) -> bytes:
     rows, columns = (max(1, round(side * scale)) for side in image.shape)
     grey = cv2.convertScaleAbs(_shrink(image, rows, columns), alpha=255)
     return bytes(imagecodecs.jpeg8_encode(grey, level=90))
+
+
+def from_jpeg(content: bytes) -> Image:
+    """A working image from its full-sized copy, which needs no second crop or stretch."""
+    with unreadable_if_raises("the copy is damaged"):
+        image: Image = imagecodecs.jpeg8_decode(content) * np.float32(1 / 255)
+    return image
 
 
 def _shrink(pixels: Pixels, rows: int, columns: int) -> Pixels:

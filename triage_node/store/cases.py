@@ -1,35 +1,37 @@
-"""The films that can be searched, each with its histogram and the dictionary that it counts."""
+"""The films that can be searched. A case never changes: it is put again, under a new key."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, exists, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
-from triage_node.store import results as result_store
-from triage_node.store.films import StoredFilm
-from triage_node.store.results import Result
-from triage_node.store.schema import cases, films, jobs, results, studies
+from triage_node.model.assessment import Assessment, Finding
+from triage_node.store.films import SELECT, StoredFilm
+from triage_node.store.results import findings_from_json, findings_to_json
+from triage_node.store.schema import cases, films, jobs, origin, studies
 
-_STORED = np.dtype("<f4")
-_BATCH = 256
+_ROOT, _ONE = np.dtype("<u2"), 65535
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
-    result: Result
+    """`scores` are the model's, and `confirmed` is what the site's labels say, yes or no."""
+
+    film: StoredFilm
     dictionary: str
     histogram: NDArray[np.float32]
+    category: str
+    scores: Mapping[str, Finding]
+    confirmed: Mapping[str, bool] = field(default_factory=dict)
 
-
-@dataclass(frozen=True)
-class Batch:
-    """Cases side by side: `histograms` has a row for each film."""
-
-    film_ids: Sequence[int]
-    study_ids: Sequence[int]
-    histograms: NDArray[np.float32]
+    @classmethod
+    def of(cls, film: StoredFilm, dictionary: str, assessment: Assessment) -> "Case | None":
+        """None for a film whose pixels could not be read."""
+        if assessment.histogram is None or assessment.category is None:
+            return None
+        return cls(film, dictionary, assessment.histogram, assessment.category, assessment.findings)
 
 
 @dataclass(frozen=True)
@@ -50,20 +52,53 @@ class Selection:
         ]
 
 
-def add(db: Connection, film_id: int, dictionary: str, histogram: NDArray[np.float32]) -> None:
-    content = histogram.astype(_STORED).tobytes()
-    db.execute(insert(cases).values(film_id=film_id, dictionary=dictionary, histogram=content))
+def put(db: Connection, case: Case) -> None:
+    """The counter's row stays locked until the commit, so keys become visible in their order."""
+    counted = update(origin).values(last_case=origin.c.last_case + 1)
+    key = db.execute(counted.returning(origin.c.last_case)).scalar_one()
+    remove(db, case.film.id)
+    db.execute(
+        insert(cases).values(
+            key=key,
+            film_id=case.film.id,
+            dictionary=case.dictionary,
+            category=case.category,
+            scores=findings_to_json(case.scores),
+            confirmed=dict(case.confirmed),
+            roots=np.rint(np.sqrt(case.histogram) * _ONE).astype(_ROOT).tobytes(),
+        )
+    )
 
 
-def of(db: Connection, result: Result) -> Case | None:
-    """None for a film whose pixels could not be read."""
-    row = db.execute(select(cases).filter_by(film_id=result.film.id)).first()
-    return Case(result, row.dictionary, np.frombuffer(row.histogram, _STORED)) if row else None
+def remove(db: Connection, film_id: int) -> None:
+    db.execute(delete(cases).filter_by(film_id=film_id))
 
 
-def result_of(db: Connection, film_id: int) -> Result:
-    (result,) = result_store.standing(db, films.c.id == film_id)
-    return result
+def last_key(db: Connection) -> int:
+    """The greatest key that was ever given out."""
+    key: int = db.execute(select(origin.c.last_case)).scalar_one()
+    return key
+
+
+def of_film(db: Connection, film_id: int) -> Case | None:
+    return next(iter(_read(db, cases.c.film_id == film_id).values()), None)
+
+
+def with_keys(db: Connection, keys: Collection[int]) -> dict[int, Case]:
+    return _read(db, cases.c.key.in_(keys))
+
+
+def keys(db: Connection, dictionary: str, after: int = 0, limit: int | None = None) -> list[int]:
+    found = select(cases.c.key).where(cases.c.dictionary == dictionary, cases.c.key > after)
+    return list(db.scalars(found.order_by(cases.c.key).limit(limit)))
+
+
+def dictionaries(db: Connection) -> list[str]:
+    """Each is found by one step in the index, where DISTINCT would read all of it."""
+    found, following = [""], select(func.min(cases.c.dictionary))
+    while name := db.scalar(following.where(cases.c.dictionary > found[-1])):
+        found.append(name)
+    return found[1:]
 
 
 def any_queued(db: Connection, selection: Selection) -> bool:
@@ -71,26 +106,16 @@ def any_queued(db: Connection, selection: Selection) -> bool:
     return bool(db.scalar(select(queued)))
 
 
-def comparable(db: Connection, case: Case) -> Iterator[Batch]:
-    """Other patients' cases of the same dictionary and category."""
-    found = (
-        select(films.c.id, films.c.study_id, cases.c.histogram)
-        .select_from(cases.join(results).join(films, films.c.id == cases.c.film_id).join(studies))
-        .where(
-            cases.c.dictionary == case.dictionary,
-            results.c.category == case.result.assessment.category,
-            results.c.replaced_by.is_(None),
-            ~_same_patient(case.result.film),
+def _read(db: Connection, condition: ColumnElement[bool]) -> dict[int, Case]:
+    found = SELECT.add_columns(cases).join(cases, cases.c.film_id == films.c.id).where(condition)
+    return {
+        row.key: Case(
+            StoredFilm.from_row(row),
+            row.dictionary,
+            np.square(np.frombuffer(row.roots, _ROOT) / np.float32(_ONE), dtype=np.float32),
+            row.category,
+            findings_from_json(row.scores),
+            row.confirmed,
         )
-    )
-    for rows in db.execute(found).partitions(_BATCH):
-        film_ids, study_ids, histograms = zip(*rows, strict=True)
-        stacked = np.frombuffer(b"".join(histograms), _STORED).reshape(len(rows), -1)
-        yield Batch(film_ids, study_ids, stacked)
-
-
-def _same_patient(film: StoredFilm) -> ColumnElement[bool]:
-    identity = film.identity
-    if not identity.patient_id:
-        return studies.c.id == film.study_id
-    return (studies.c.patient_id == identity.patient_id) & (studies.c.issuer == identity.issuer)
+        for row in db.execute(found.order_by(cases.c.key))
+    }

@@ -18,17 +18,28 @@ SELECT = select(
 
 @dataclass(frozen=True)
 class StoredFilm:
+    """`source` is where an indexed film was read from, and None for one that was sent."""
+
     id: int
     study_id: int
     digest: str
     received_at: float
     identity: Identity
     called_chest: bool
+    source: str | None = None
 
     @classmethod
     def from_row(cls, row: Row[Any]) -> Self:
         identity = Identity(**{name: getattr(row, name) for name in KEYWORDS})
-        return cls(row.id, row.study_id, row.digest, row.received_at, identity, row.called_chest)
+        return cls(
+            row.id,
+            row.study_id,
+            row.digest,
+            row.received_at,
+            identity,
+            row.called_chest,
+            row.source,
+        )
 
 
 def admit(
@@ -70,7 +81,9 @@ def get(db: Connection, film_id: int) -> StoredFilm:
 
 
 def has_instance(db: Connection, instance_uid: str) -> bool:
-    return bool(db.scalar(select(exists().where(films.c.instance_uid == instance_uid))))
+    """Whether it was sent. One that was only indexed has had no report."""
+    sent = exists().where(films.c.instance_uid == instance_uid, films.c.source.is_(None))
+    return bool(db.scalar(select(sent)))
 
 
 def first_start(db: Connection) -> float:

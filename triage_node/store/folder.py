@@ -41,6 +41,7 @@ class DataFolder:
         self.root = root
         self.database = root / DATABASE
         self.spool = root / "spool"
+        self.index = root / "index"
         try:
             root.mkdir(parents=True, exist_ok=True)
             # A folder that holds other things is not ours to lock. What we put in it is private.

@@ -1,5 +1,6 @@
 """The one recorded outcome of each film."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -35,7 +36,7 @@ def add(db: Connection, result: Result, now: float) -> None:
             category=assessment.category,
             priority=assessment.priority,
             urgency=assessment.urgency,
-            findings={name: asdict(finding) for name, finding in assessment.findings.items()},
+            findings=findings_to_json(assessment.findings),
             reason=assessment.reason,
             set_aside=result.set_aside,
             pixel_digest=result.pixel_digest,
@@ -52,12 +53,18 @@ def priority_of(db: Connection, film_id: int) -> Priority | None:
     return Priority(found) if found else None
 
 
+def of_film(db: Connection, film_id: int) -> Result:
+    (result,) = standing(db, films.c.id == film_id)
+    return result
+
+
 def of_instance(db: Connection, instance_uid: str) -> list[Result]:
     return standing(db, films.c.instance_uid == instance_uid)
 
 
 def of_study(db: Connection, study_id: int) -> list[Result]:
-    return standing(db, films.c.study_id == study_id)
+    """Those of the films that were sent."""
+    return standing(db, films.c.study_id == study_id, films.c.source.is_(None))
 
 
 def standing(db: Connection, *conditions: ColumnElement[bool]) -> list[Result]:
@@ -71,10 +78,18 @@ def standing(db: Connection, *conditions: ColumnElement[bool]) -> list[Result]:
     return [_from_row(row) for row in db.execute(found)]
 
 
-def _from_row(row: Row[Any]) -> Result:
-    findings = {
+def findings_to_json(findings: Mapping[str, Finding]) -> dict[str, Any]:
+    return {name: asdict(finding) for name, finding in findings.items()}
+
+
+def findings_from_json(content: Mapping[str, Any]) -> dict[str, Finding]:
+    return {
         name: Finding(kept["score"], kept["threshold"], kept["side"] and Side(kept["side"]))
-        for name, kept in row.findings.items()
+        for name, kept in content.items()
     }
+
+
+def _from_row(row: Row[Any]) -> Result:
+    findings = findings_from_json(row.findings)
     assessment = Assessment(row.category, Priority(row.priority), row.urgency, findings, row.reason)
     return Result(StoredFilm.from_row(row), assessment, row.model, row.pixel_digest, row.set_aside)

@@ -27,8 +27,14 @@ metadata = MetaData(
     }
 )
 
-# One row, which the first migration writes. The PACS is never asked for anything older.
-origin = Table("origin", metadata, Column("first_start", Double, primary_key=True))
+# One row, which the first migration writes.
+origin = Table(
+    "origin",
+    metadata,
+    Column("first_start", Double, primary_key=True),  # catching up fetches nothing older
+    Column("last_case", Integer, nullable=False),  # the greatest key that a case ever had
+    Column("dictionary", Text),  # that of the model with which the node last started
+)
 
 # The patient is part of the key, so that a reused Study Instance UID joins no two people.
 studies = Table(
@@ -36,13 +42,15 @@ studies = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("study_uid", Text, nullable=False),
-    Column("patient_id", Text, nullable=False),
+    Column("patient_id", Text, nullable=False, index=True),
     Column("issuer", Text, nullable=False),
     Column("quiet_at", Double, index=True),  # NULL once the quiet period has been dealt with
     UniqueConstraint("study_uid", "patient_id", "issuer"),
 )
 
 # One row for each distinct file. An instance UID may come again with other content.
+# A film that was indexed has a `source`, and no file, job or report. Its times, and its result's,
+# are 0, which keeps it out of whatever concerns recent films.
 films = Table(
     "films",
     metadata,
@@ -63,6 +71,8 @@ films = Table(
     Column("study_time", Text, nullable=False),
     Column("modality", Text, nullable=False),
     Column("called_chest", Boolean, nullable=False),
+    Column("source", Text),  # the path as indexed, or the PACS that it was pulled from
+    CheckConstraint("source IS NULL OR deleted_at IS NOT NULL", name="source"),
     Index("arrivals", "received_at", "size"),
     Index("held", "deleted_at", "reviewed_at", "received_at"),
 )
@@ -99,9 +109,14 @@ results = Table(
 cases = Table(
     "cases",
     metadata,
-    Column("film_id", ForeignKey("results.film_id"), primary_key=True),
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("film_id", ForeignKey("results.film_id"), nullable=False, unique=True),
     Column("dictionary", Text, nullable=False),
-    Column("histogram", LargeBinary, nullable=False),  # little-endian float32
+    Column("category", Text, nullable=False),
+    Column("scores", JSON, nullable=False),
+    Column("confirmed", JSON, nullable=False),
+    Column("roots", LargeBinary, nullable=False),  # of the histogram, as little-endian uint16
+    Index("by_dictionary", "dictionary", "key"),
 )
 
 # A notice is the report on a study in which no film could be assessed. If its film was set aside

@@ -51,7 +51,9 @@ def lock(db: Connection, study_id: int) -> None:
     db.execute(select(studies.c.id).filter_by(id=study_id).with_for_update())
 
 
-def priority(db: Connection, study_id: int, without: Collection[int] = ()) -> Priority:
+def priority(
+    db: Connection, study_id: int, without: Collection[int] = (), *, indexed_too: bool = False
+) -> Priority:
     """That of the study's most urgent film, leaving out corrected films and those given."""
     found = select(results.c.priority).where(
         results.c.film_id == films.c.id,
@@ -59,5 +61,7 @@ def priority(db: Connection, study_id: int, without: Collection[int] = ()) -> Pr
         films.c.id.not_in(without),
         results.c.replaced_by.is_(None),
     )
+    if not indexed_too:  # they were never reported, so no report may rest on them
+        found = found.where(films.c.source.is_(None))
     present = set(db.scalars(found))
     return next((p for p in Priority if p in present), Priority.NOT_ASSESSED)

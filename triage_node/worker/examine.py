@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import structlog
 from pydicom.uid import generate_uid
@@ -17,6 +17,7 @@ from triage_node.model.file import load_model
 from triage_node.model.model import Model
 from triage_node.settings import Settings
 from triage_node.store import Store, cases, films, jobs, outbox, reports, results, studies
+from triage_node.store.cases import Case
 from triage_node.store.films import StoredFilm
 from triage_node.store.identity import is_processed_copy
 from triage_node.store.jobs import Job
@@ -55,7 +56,8 @@ class Examiner:
         # for its study. So the slow work can be done before the transaction.
         with self.store.read() as db:
             film = films.get(db, job.film_id)
-            versions = results.of_instance(db, film.identity.instance_uid)
+            known = results.of_instance(db, film.identity.instance_uid)
+        versions = [old for old in known if old.film.source is None]
         result = self._assess(film, versions)
         original = next((earlier for earlier in versions if repeats(result, earlier)), None)
         corrected = [] if original else [old.film for old in versions if corrects(result, old)]
@@ -68,12 +70,11 @@ class Examiner:
             if draft:
                 draft = self._up_to_date(db, draft, result, corrected)
             results.add(db, result, time.time())
-            for earlier in corrected:
-                results.replace(db, earlier, by=film)
             if original:
                 results.replace(db, film, by=original.film)
-            elif (histogram := result.assessment.histogram) is not None:
-                cases.add(db, film.id, self.model.encoder.identity, histogram)
+            else:
+                indexed = [old.film for old in known if old.film.source and corrects(result, old)]
+                self._take_over(db, result, [*indexed, *corrected])
             if draft:
                 told = outbox.recipients(db, draft.supersedes)
                 destinations = audience(self.settings, result.assessment.priority, told)
@@ -87,6 +88,17 @@ class Examiner:
             repeats=original and original.film.id,
             corrects=[earlier.id for earlier in corrected],
         )
+
+    def _take_over(self, db: Connection, result: Result, earlier: Sequence[StoredFilm]) -> None:
+        """Make the film a case in place of its earlier versions, and keep what was confirmed."""
+        confirmed: dict[str, bool] = {}
+        for film in earlier:
+            if old := cases.of_film(db, film.id):
+                confirmed |= old.confirmed
+            cases.remove(db, film.id)
+            results.replace(db, film, by=result.film)
+        if case := Case.of(result.film, self.model.encoder.identity, result.assessment):
+            cases.put(db, replace(case, confirmed=confirmed))
 
     def _assess(self, stored: StoredFilm, versions: Sequence[Result]) -> Result:
         path = self.store.folder.film(stored.digest)

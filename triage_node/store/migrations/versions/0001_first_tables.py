@@ -13,9 +13,11 @@ def upgrade() -> None:
     origin = op.create_table(
         "origin",
         sa.Column("first_start", sa.Double(), nullable=False),
+        sa.Column("last_case", sa.Integer(), nullable=False),
+        sa.Column("dictionary", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("first_start", name=op.f("pk_origin")),
     )
-    op.bulk_insert(origin, [{"first_start": time.time()}])
+    op.bulk_insert(origin, [{"first_start": time.time(), "last_case": 0}])
     op.create_table(
         "studies",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -26,6 +28,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_studies")),
         sa.UniqueConstraint("study_uid", "patient_id", "issuer", name=op.f("uq_studies_study_uid")),
     )
+    op.create_index(op.f("ix_studies_patient_id"), "studies", ["patient_id"], unique=False)
     op.create_index(op.f("ix_studies_quiet_at"), "studies", ["quiet_at"], unique=False)
     op.create_table(
         "films",
@@ -46,6 +49,10 @@ def upgrade() -> None:
         sa.Column("study_time", sa.Text(), nullable=False),
         sa.Column("modality", sa.Text(), nullable=False),
         sa.Column("called_chest", sa.Boolean(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=True),
+        sa.CheckConstraint(
+            "source IS NULL OR deleted_at IS NOT NULL", name=op.f("ck_films_source")
+        ),
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_films_study_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_films")),
         sa.UniqueConstraint("digest", name=op.f("uq_films_digest")),
@@ -92,12 +99,18 @@ def upgrade() -> None:
     op.create_index("outcomes", "results", ["made_at", "priority"], unique=False)
     op.create_table(
         "cases",
+        sa.Column("key", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("film_id", sa.Integer(), nullable=False),
         sa.Column("dictionary", sa.Text(), nullable=False),
-        sa.Column("histogram", sa.LargeBinary(), nullable=False),
+        sa.Column("category", sa.Text(), nullable=False),
+        sa.Column("scores", sa.JSON(), nullable=False),
+        sa.Column("confirmed", sa.JSON(), nullable=False),
+        sa.Column("roots", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["film_id"], ["results.film_id"], name=op.f("fk_cases_film_id")),
-        sa.PrimaryKeyConstraint("film_id", name=op.f("pk_cases")),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_cases")),
+        sa.UniqueConstraint("film_id", name=op.f("uq_cases_film_id")),
     )
+    op.create_index("by_dictionary", "cases", ["dictionary", "key"], unique=False)
     op.create_table(
         "reports",
         sa.Column("id", sa.Integer(), nullable=False),

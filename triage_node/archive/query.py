@@ -1,0 +1,89 @@
+"""The films that a search starts from: those of a study in the store, or files."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from triage_node.archive.feed import patient_of
+from triage_node.archive.naming import identity_of
+from triage_node.archive.reencoding import encoded_again
+from triage_node.errors import TriageError
+from triage_node.imaging import UnreadableFilmError, read_film
+from triage_node.model.assessment import Finding
+from triage_node.model.model import Model
+from triage_node.store import Store, cases, results
+from triage_node.store.cases import Case, Selection
+from triage_node.words.kernels import Floats
+
+
+class NoQueryFilmError(TriageError):
+    """There is no film to compare with. The message fits a DICOM Error Comment."""
+
+
+@dataclass(frozen=True, eq=False)
+class QueryFilm:
+    """`patients` are those whose cases are no answer to it."""
+
+    histogram: Floats
+    category: str
+    scores: Mapping[str, Finding]
+    patients: Collection[str]
+
+
+def from_store(store: Store, model: Model, selection: Selection) -> list[QueryFilm]:
+    """The selected films that can be compared as one: a study's frontal chests, if it has any."""
+    if not selection.conditions():
+        raise NoQueryFilmError("Name a study or a film")
+    with store.read() as db:
+        selected = results.standing(db, *selection.conditions())
+        if len({(r.film.identity.patient_id, r.film.identity.issuer) for r in selected}) > 1:
+            raise NoQueryFilmError("This names several patients; add the Patient ID")
+        found = [case for result in selected if (case := cases.of_film(db, result.film.id))]
+        if not any(case.scores for case in found) and cases.any_queued(db, selection):
+            raise NoQueryFilmError("The study is still queued; ask again shortly")
+    if not selected:
+        raise NoQueryFilmError("The node has no such study or film")
+    current = [film for case in found if (film := _stored(store, model, case))]
+    if not current:
+        raise NoQueryFilmError("No film of this study could be read")
+    return _of_one_category(current)
+
+
+def from_files(store: Store, model: Model, paths: Sequence[Path]) -> list[QueryFilm]:
+    if not paths:
+        raise NoQueryFilmError("Give at least one film")
+    return _of_one_category([_file(store, model, path) for path in paths])
+
+
+def _stored(store: Store, model: Model, case: Case) -> QueryFilm | None:
+    current = case.dictionary == model.encoder.identity
+    if not (fresh := case if current else encoded_again(store, model, case)):
+        return None
+    return QueryFilm(
+        fresh.histogram, fresh.category, fresh.scores, [patient_of(case.film.identity)]
+    )
+
+
+def _file(store: Store, model: Model, path: Path) -> QueryFilm:
+    try:
+        identity, assessment = identity_of(path), model.assess_film(read_film(path))
+    except UnreadableFilmError as error:
+        raise TriageError(f"{path}: {error}") from None
+    assert assessment.histogram is not None
+    assert assessment.category is not None
+    with store.read() as db:  # a labels file may have said whose it is
+        known = [result.film.identity for result in results.of_instance(db, identity.instance_uid)]
+    same = [each for each in known if each.study_uid == identity.study_uid]
+    patients = [patient_of(each) for each in (identity, *same)]
+    return QueryFilm(assessment.histogram, assessment.category, assessment.findings, patients)
+
+
+def _of_one_category(films: Sequence[QueryFilm]) -> list[QueryFilm]:
+    """That of the last film that was scored, or else of the last."""
+    lead = max(reversed(films), key=lambda film: bool(film.scores))
+    patients = {patient for film in films for patient in film.patients}
+    return [
+        QueryFilm(film.histogram, film.category, film.scores, patients)
+        for film in films
+        if film.category == lead.category
+    ]

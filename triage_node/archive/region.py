@@ -1,0 +1,45 @@
+"""A region of interest, as a weight for each visual word."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from triage_node.errors import TriageError
+from triage_node.words.encoder import Encoder
+from triage_node.words.kernels import Floats
+from triage_node.words.scale import MARGIN
+
+_INSIDE, _OUTSIDE = 10, 1
+
+
+@dataclass(frozen=True)
+class Region:
+    """In fractions of the image, from its top left corner."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def __post_init__(self) -> None:
+        for start, size in ((self.x, self.width), (self.y, self.height)):
+            if not (start >= 0 and size > 0 and start + size <= 1.001):
+                raise TriageError("The region must lie within the image, in fractions of 0..1")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            x, y, width, height = map(float, text.split(","))
+        except ValueError:
+            raise TriageError("Give the region as X,Y,W,H, such as 0.1,0.5,0.4,0.4") from None
+        return cls(x, y, width, height)
+
+    def weights(self, encoder: Encoder) -> Floats:
+        """(bins,). If no word lies inside a small region, the nearest stands for it."""
+        places = [d.words[:, -2:] / d.scale.position_weight for d in encoder.dictionaries]
+        y, x = (MARGIN + (1 - 2 * MARGIN) * np.concatenate(places)).T
+        gaps = np.hypot(
+            x - x.clip(self.x, self.x + self.width), y - y.clip(self.y, self.y + self.height)
+        )
+        return np.where(gaps == gaps.min(), _INSIDE, _OUTSIDE).astype(np.float32)
