@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from triage_node.peers import Peer, Right, check_ae_title
+from triage_node.peers import Destination, Peer, Right, check_ae_title
 from triage_node.tls import Credentials
 
 
@@ -45,6 +45,7 @@ class Access(BaseModel):
     ae_title: AeTitle = "TRIAGE"
     similar_ae_title: AeTitle = "TRIAGE_SIMILAR"
     peers: Annotated[tuple[Peer, ...], each(Peer.parse)] = ()
+    move_destinations: Annotated[tuple[Destination, ...], each(Destination.parse)] = ()
     tls_certificate: Location | None = None
     tls_key: Location | None = None
     tls_trusted: Location | None = None
@@ -75,6 +76,13 @@ class Access(BaseModel):
     def _titles_differ(self) -> Self:
         if self.ae_title == self.similar_ae_title:
             raise ValueError("ae_title and similar_ae_title must differ")
+        return self
+
+    @model_validator(mode="after")
+    def _destinations_differ(self) -> Self:
+        titles = [destination.ae_title for destination in self.move_destinations]
+        if twice := {title for title in titles if titles.count(title) > 1}:
+            raise ValueError(f"move_destinations has two addresses for {min(twice)}")
         return self
 
     @model_validator(mode="after")

@@ -11,9 +11,11 @@ from pathlib import Path
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from pydicom.uid import generate_uid
+from pynetdicom import build_context
 from sqlalchemy.exc import DatabaseError
 
 from triage_node.delivery.sender import REPORTS
+from triage_node.dicom.intake import RADIOGRAPHS
 from triage_node.dicom.pacs import FIND, MOVE, RefusedError, asking
 from triage_node.errors import TriageError
 from triage_node.line import Line
@@ -55,6 +57,8 @@ def _probes(settings: Settings) -> Iterator[tuple[str, Probe]]:
         yield f"peer {peer}", partial(_peer, peer)
     for pacs in settings.pacs:
         yield f"reports to {pacs}", partial(_reports, settings, pacs)
+    for destination in settings.move_destinations:
+        yield f"moves to {destination}", partial(_move_destination, settings, destination)
     if archive := settings.archive:
         line = Line(settings, archive)
         uses = {"catching up": settings.catch_up_hours, "retention": not settings.delete_by_age}
@@ -128,6 +132,13 @@ def _reports(settings: Settings, pacs: Destination) -> str:
         return "not tried, as the node is silent"
     with associate(settings, pacs, [REPORTS]):
         return "it accepts Comprehensive SR"
+
+
+def _move_destination(settings: Settings, destination: Destination) -> str:
+    with associate(settings, destination, [REPORTS, *map(build_context, RADIOGRAPHS)]) as called:
+        kinds = {context.abstract_syntax for context in called.accepted_contexts}
+    takes = {"films": kinds & set(RADIOGRAPHS), "reports": kinds - set(RADIOGRAPHS)}
+    return f"it accepts {' and '.join(name for name, accepted in takes.items() if accepted)}"
 
 
 def _find(line: Line) -> str:

@@ -28,7 +28,7 @@ class Right(StrEnum):
 
 @dataclass(frozen=True)
 class Destination:
-    """Where reports go."""
+    """Where reports go, or what a C-MOVE asks for."""
 
     ae_title: str
     host: str

@@ -1,6 +1,7 @@
 import pytest
 from pydicom import Dataset
 from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind as Find
+from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelMove as Move
 from pynetdicom.sop_class import Verification
 
 from tests.callers import C_FIND, CR, associated, call, message, read_answer, read_pdu, send
@@ -19,24 +20,24 @@ PEERS = [
 
 
 def offered(port, calling, called):
-    with call(port, Verification, CR, Find, calling=calling, called=called) as association:
+    with call(port, Verification, CR, Find, Move, calling=calling, called=called) as association:
         return {context.abstract_syntax for context in association.accepted_contexts}
 
 
 @pytest.mark.parametrize(
-    ("calling", "to_store", "to_find"),
+    ("calling", "ordinary", "similar"),
     [
         ("MODALITY", {CR}, set()),
         ("VIEWER", set(), {Find}),
-        ("WORKLIST", set(), set()),
-        ("PACS", {CR}, {Find}),
+        ("WORKLIST", {Find, Move}, {Move}),
+        ("PACS", {CR, Find, Move}, {Find, Move}),
         ("TWICE", {CR}, {Find}),
     ],
 )
-def test_peer_is_offered_echo_and_what_its_rights_allow(serve, calling, to_store, to_find):
+def test_peer_is_offered_echo_and_what_its_rights_allow(serve, calling, ordinary, similar):
     port = serve(peers=PEERS)
-    assert offered(port, calling, "TRIAGE") == {Verification, *to_store}
-    assert offered(port, calling, "TRIAGE_SIMILAR") == {Verification, *to_find}
+    assert offered(port, calling, "TRIAGE") == {Verification, *ordinary}
+    assert offered(port, calling, "TRIAGE_SIMILAR") == {Verification, *similar}
 
 
 def test_film_sent_in_the_context_of_echo_is_refused(serve, store):

@@ -6,12 +6,14 @@ from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
+from sqlalchemy import MetaData, Table
 from sqlalchemy.exc import IntegrityError
 
 from tests.exams import admit, assessed, blank, claim, settle, study_of
 from triage_node.errors import TriageError
 from triage_node.model.assessment import Assessment, Priority
 from triage_node.store import Store, audit, results, studies
+from triage_node.store.catalogue import Catalogue, Level
 from triage_node.store.migrations import existing_store, migrate
 
 
@@ -20,18 +22,24 @@ def test_migrations_build_the_schema(store):
         assert compare_metadata(MigrationContext.configure(db), audit.inquiries.metadata) == []
 
 
-def test_only_the_node_upgrades_an_older_database_and_its_queue_survives(tmp_path):
-    store, config = Store(tmp_path), Config()
+def test_only_the_node_upgrades_an_older_database_and_its_content_survives(store, tmp_path):
+    settle(store, blank(PatientName="Doe^Jo"), assessed(Priority.STAT), report_to=[])
+    film_id = admit(store, blank())
+    older, config = Store(tmp_path / "older"), Config()
     config.set_main_option("script_location", "triage_node.store:migrations")
-    with store.write() as db:
+    with older.write() as db, store.read() as source:
         config.attributes["connection"] = db
         command.upgrade(config, "0001")
-    film_id = admit(store, blank())
-    with pytest.raises(TriageError, match="another version"), existing_store(tmp_path):
+        for name in ("studies", "films", "jobs", "results", "reports"):
+            table = Table(name, MetaData(), autoload_with=db)
+            db.execute(table.insert(), [row._asdict() for row in source.execute(table.select())])
+    with pytest.raises(TriageError, match="another version"), existing_store(older.folder.root):
         pass
-    migrate(store)
-    with existing_store(tmp_path) as upgraded:
+    migrate(older)
+    with existing_store(older.folder.root) as upgraded, upgraded.read() as db:
         assert claim(upgraded).film_id == film_id
+        keys = {"PatientName": "DOE*", "SeriesDescription": "TRIAGE STAT*"}
+        assert Catalogue(with_reports=True).find(db, Level.SERIES, keys, limit=1)
 
 
 def test_database_of_a_later_version_is_refused(store):

@@ -8,13 +8,13 @@ from enum import Enum
 
 import structlog
 from pynetdicom import AE
-from pynetdicom.association import Association
 from pynetdicom.events import EventHandlerType
 from pynetdicom.pdu import A_ASSOCIATE_RJ, A_ASSOCIATE_RQ
 from pynetdicom.pdu_primitives import A_ASSOCIATE
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.transport import AddressInformation
 
+from triage_node.dicom.association import Accepted
 from triage_node.dicom.lobby import Caller
 from triage_node.dicom.receiver import Receiver
 from triage_node.network import configured
@@ -89,7 +89,7 @@ class Acceptor:
                 log.exception("association failed", **about)
 
     def _run(self, caller: Caller, offer: Offer) -> OSError | None:
-        association = Association(self._ae, "acceptor")
+        association = Accepted(self._ae, "acceptor")
         association.requestor.address_info = AddressInformation(caller.address, caller.port)
         local = caller.connection.getsockname()
         association.acceptor.address_info = AddressInformation.from_tuple(local)

@@ -16,7 +16,6 @@ from triage_node.store.identity import Identity, text_of
 
 FIND = UID("1.2.840.10008.5.1.4.1.2.2.1")
 MOVE = UID("1.2.840.10008.5.1.4.1.2.2.2")
-_UNKNOWN_MOVE_DESTINATION = 0xA801
 
 
 class RefusedError(TriageError):
@@ -36,7 +35,7 @@ class Pacs:
         """Have the PACS send the node something. Returns when it has."""
         title = self.association.requestor.ae_title
         *_, (status, _) = self.association.send_c_move(_identifier(level, keys), title, MOVE)
-        if status.get("Status") == _UNKNOWN_MOVE_DESTINATION:
+        if status.get("Status") == Status.UNKNOWN_DESTINATION:
             raise TriageError(f"it does not know {title} as a destination for C-MOVE")
         _check("C-MOVE", status)
 

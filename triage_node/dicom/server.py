@@ -23,8 +23,11 @@ from pynetdicom.pdu_primitives import A_ASSOCIATE
 from triage_node.access import Access
 from triage_node.archive.search import Archive
 from triage_node.dicom.acceptor import Acceptor, Offer, RejectedError, Rejection
+from triage_node.dicom.find import Finder
+from triage_node.dicom.identifier import FIND_MODELS, MOVE_MODELS
 from triage_node.dicom.intake import RADIOGRAPHS, Intake
 from triage_node.dicom.lobby import Lobby
+from triage_node.dicom.move import Mover
 from triage_node.dicom.similar import SimilarCases
 from triage_node.dicom.status import Status
 from triage_node.errors import TriageError
@@ -32,12 +35,11 @@ from triage_node.imaging import TRANSFER_SYNTAXES
 from triage_node.peers import Right
 from triage_node.settings import Settings
 from triage_node.store import Store
+from triage_node.store.catalogue import Catalogue
 
-QUERY_MODELS = (
-    sop_class.StudyRootQueryRetrieveInformationModelFind,  # type: ignore[attr-defined]
-    sop_class.PatientRootQueryRetrieveInformationModelFind,  # type: ignore[attr-defined]
-)
 _ECHO = build_context(sop_class.Verification)  # type: ignore[attr-defined]
+_FIND = [build_context(model) for model in FIND_MODELS]
+_MOVE = [build_context(model) for model in MOVE_MODELS]
 # What is no radiograph is accepted too, and intake drops it.
 _OTHERS = {cx.abstract_syntax for cx in AllStoragePresentationContexts if cx.abstract_syntax} - set(
     RADIOGRAPHS
@@ -67,18 +69,7 @@ def serving_dicom(
     _config.STORE_RECV_CHUNKED_DATASET = True
     tempfile.tempdir = str(store.folder.spool)
 
-    storing = Offer(
-        _STORAGE,
-        [(evt.EVT_C_STORE, Intake(store, settings.quiet_seconds, on_job).handle)],
-    )
-    finding_similar = Offer(
-        [build_context(model) for model in QUERY_MODELS],
-        [(evt.EVT_C_FIND, SimilarCases(store, archive).handle)],
-    )
-    services = [
-        Service(settings.ae_title, Right.STORE, storing),
-        Service(settings.similar_ae_title, Right.SIMILAR, finding_similar),
-    ]
+    services = _services(store, settings, on_job, archive)
     acceptor = Acceptor(lambda request, address: _screen(settings, services, request, address))
     tls = settings.tls.server() if settings.tls else None
     with _listen(settings) as listener, closing(acceptor):
@@ -89,6 +80,25 @@ def serving_dicom(
         finally:
             lobby.stop()
             lobby.join()
+
+
+def _services(
+    store: Store, settings: Settings, on_job: Callable[[], None], archive: Archive
+) -> list[Service]:
+    catalogue = Catalogue(with_reports=not settings.silent)
+    intake = Intake(store, settings.quiet_seconds, on_job)
+    finder, mover = Finder(store, settings, catalogue), Mover(store, settings, catalogue)
+    similar = SimilarCases(archive, finder)
+    moving = Offer(_MOVE, [(evt.EVT_C_MOVE, mover.handle)])
+    title, similar_title = settings.ae_title, settings.similar_ae_title
+    return [
+        Service(title, Right.STORE, Offer(_STORAGE, [(evt.EVT_C_STORE, intake.handle)])),
+        Service(title, Right.QUERY, Offer(_FIND, [(evt.EVT_C_FIND, finder.handle)])),
+        Service(title, Right.QUERY, moving),
+        Service(similar_title, Right.SIMILAR, Offer(_FIND, [(evt.EVT_C_FIND, similar.handle)])),
+        # Orthanc and many viewers retrieve an answer from where they found it.
+        Service(similar_title, Right.QUERY, moving),
+    ]
 
 
 def _listen(access: Access) -> socket.socket:

@@ -1,141 +1,117 @@
 """C-FIND for similar cases. It uses standard keys only, as findscu and Orthanc pass no others."""
 
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from textwrap import shorten
+from typing import Self
 
-import structlog
-from pydicom import DataElement, Dataset
-from pydicom.config import IGNORE
-from pydicom.datadict import dictionary_VR
 from pynetdicom.events import Event
 
-from triage_node.archive.search import Archive, Match, NoQueryFilmError
+from triage_node.archive.search import Archive, Basis, Match, Order, Region
+from triage_node.dicom.audited import Outcome, Response, audited, disclosures, respond
+from triage_node.dicom.find import Finder
+from triage_node.dicom.identifier import Query
 from triage_node.dicom.status import Status
 from triage_node.errors import TriageError
-from triage_node.logs import cause
-from triage_node.store import STORAGE_ERRORS, Store, audit
-from triage_node.store.audit import Disclosure, Inquiry
 from triage_node.store.cases import Selection
-from triage_node.store.identity import KEYWORDS, text_of
+from triage_node.store.catalogue import Instance, Level
+from triage_node.store.identity import KEYWORDS
+from triage_node.store.matching import BadQueryError
+
+MAX_TOP = 100
 
 _NAMING_KEYS = ("study_uid", "accession_number", "series_uid", "instance_uid")
-_UNIQUE_KEYS = {
-    "STUDY": ("StudyInstanceUID",),
-    "SERIES": ("StudyInstanceUID", "SeriesInstanceUID"),
-    "IMAGE": ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"),
-}
-
-log = structlog.get_logger()
+_OPTION = re.compile(r"(?:^|\s+)([a-z]+)=", re.IGNORECASE)
 
 
-class BadQueryError(TriageError):
-    pass
+@dataclass(frozen=True)
+class Options:
+    top: int = 10
+    region: Region | None = None
+    finding: str | None = None
+    order: Order = Order.FINDINGS
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """As in `finding=effusion roi=0,.5,1,.5`. Text that does not begin so is a description.
+
+        Viewers put wildcards around what is typed.
+        """
+        before, *parts = _OPTION.split(text.strip("* "))
+        if before:
+            return cls()
+        given = dict(zip(map(str.lower, parts[::2]), parts[1::2], strict=True))
+        if given.keys() - {"finding", "roi", "order", "top"}:
+            raise BadQueryError("The options are finding=, roi=, order= and top=")
+        if 2 * len(given) < len(parts) or not all(given.values()):
+            raise BadQueryError("Give each option once, and with a value")
+        top, order = given.get("top", str(cls.top)), given.get("order", cls.order).lower()
+        if not (top.isdecimal() and 1 <= int(top) <= MAX_TOP):
+            raise BadQueryError(f"top must be a number from 1 to {MAX_TOP}")
+        if order not in list(Order):
+            raise BadQueryError(f"order must be {' or '.join(Order)}")
+        try:
+            region = Region.parse(given["roi"]) if "roi" in given else None
+        except TriageError as error:
+            raise BadQueryError(str(error)) from None
+        return cls(int(top), region, given.get("finding"), Order(order))
 
 
 @dataclass(frozen=True)
 class SimilarCases:
-    store: Store
     archive: Archive
+    finder: Finder
 
-    def handle(self, event: Event) -> Iterator[tuple[Status | Dataset, Dataset | None]]:
-        """Every query is audited, and no answer leaves before its record is on disk."""
-        caller = event.assoc.requestor
-        inquiry = Inquiry(time.time(), caller.ae_title, caller.address, "similar", terms={})
-        answers, failure = [], None
-        try:
-            query = event.identifier
-            inquiry = replace(inquiry, terms=_terms(query))
-            level = _level(query)
-            matches = self.archive.similar(_selection(query))
-            answers = [_answer(query, level, match) for match in matches]
-            inquiry = replace(inquiry, shown=[_disclosure(match) for match in matches])
-        except Exception as error:
-            if not isinstance(error, BadQueryError | NoQueryFilmError):
-                log.exception("query failed", peer=caller.ae_title)
-            bad = isinstance(error, BadQueryError)
-            failure = (Status.BAD_IDENTIFIER if bad else Status.CANNOT_PROCESS).because(
-                cause(error)
-            )
-            inquiry = replace(inquiry, fault=cause(error))
+    def handle(self, event: Event) -> Iterator[Response]:
+        return respond(event, self._responses(event))
 
-        if failure := self._audit(inquiry) or failure:
-            yield failure, None
-            return
-        log.info("similar cases found", peer=caller.ae_title, count=len(answers))
-        for answer in answers:
-            if event.is_cancelled:
-                yield Status.CANCELLED, None
-                return
+    def _responses(self, event: Event) -> Iterator[Response]:
+        query, (matches, options) = audited(self.archive.store, event, "similar", self._search)
+        answers = self.finder.answers(query, [Instance.of(match.result.film) for match in matches])
+        for match, answer in zip(matches, answers, strict=True):
+            setattr(answer, _free_text(query), describe(match, first=options.finding))
             yield Status.PENDING, answer
 
-    def _audit(self, inquiry: Inquiry) -> Dataset | None:
-        """The failure to answer with, if the record cannot be kept."""
-        try:
-            with self.store.write() as db:
-                audit.add(db, inquiry)
-        except STORAGE_ERRORS as error:
-            log.exception("query not audited", peer=inquiry.who)
-            return Status.OUT_OF_RESOURCES.because(f"Cannot be audited: {cause(error)}")
-        return None
+    def _search(self, query: Query) -> Outcome[tuple[Sequence[Match], Options]]:
+        options = Options.parse(query.given.get(_free_text(query), ""))
+        matches = self.archive.similar(_selection(query), **vars(options))
+        if query.level is Level.PATIENT:
+            nearest: dict[object, Match] = {}
+            for match in matches:
+                nearest.setdefault(Instance.of(match.result.film).entity(Level.PATIENT), match)
+            matches = list(nearest.values())
+        shown = disclosures(match.result.film.identity for match in matches)
+        return Outcome((matches, options), shown)
 
 
-def _terms(query: Dataset) -> dict[str, str]:
-    """The keys that can choose the query film, as far as they were given."""
-    keywords = [KEYWORDS[name] for name in (*_NAMING_KEYS, "patient_id")]
-    return {keyword: text for keyword in keywords if (text := text_of(query, keyword))}
+def describe(match: Match, first: str | None = None) -> str:
+    """As in `#01 d=0.412 confirmed: effusion; model: HIGH edema`, in the 64 characters of an LO.
+
+    What does not fit gives way to a `+`, and the finding `first` is the last of its kind to go.
+    """
+    names = sorted(match.findings, key=lambda name: (name != first, name == "abnormal"))
+    confirmed, flagged = (
+        ", ".join(name for name in names if match.findings[name] is basis)
+        for basis in (Basis.CONFIRMED, Basis.MODEL)
+    )
+    model = f"model: {match.study_priority.upper().replace('_', ' ')} {flagged}"
+    said = f"confirmed: {confirmed}; {model}" if confirmed else model
+    text = f"#{match.rank:02} d={match.distance:.3f} {said}".replace("\\", "/")
+    return shorten(text, 64, placeholder=" +", break_on_hyphens=False)
 
 
-def _level(query: Dataset) -> str:
-    level = text_of(query, "QueryRetrieveLevel")
-    if level not in _UNIQUE_KEYS:
-        raise BadQueryError("The Query/Retrieve Level must be STUDY, SERIES or IMAGE")
-    return level
+def _free_text(query: Query) -> str:
+    """The key that brings the options, and takes back the rank and the findings."""
+    return "PatientComments" if query.level is Level.PATIENT else "StudyDescription"
 
 
-def _disclosure(match: Match) -> Disclosure:
-    identity = match.result.film.identity
-    return Disclosure(identity.patient_id, identity.issuer, identity.study_uid)
-
-
-def _selection(query: Dataset) -> Selection:
+def _selection(query: Query) -> Selection:
     def values(name: str) -> list[str]:
-        text = text_of(query, KEYWORDS[name])
-        if text in ("", "*"):  # universal matching, PS3.4 C.2.2.2.3
-            return []
-        return text.split("\\") if name.endswith("_uid") else [text]
+        text = query.given.get(KEYWORDS[name], "")
+        return [value for value in (text.split("\\") if name.endswith("_uid") else [text]) if value]
 
     named = {name: values(name) for name in _NAMING_KEYS}
     if not any(named.values()):
         raise BadQueryError("Give a study, series or instance UID, or an Accession Number")
     return Selection(patient_id=values("patient_id"), **named)
-
-
-def _answer(query: Dataset, level: str, match: Match) -> Dataset:
-    """Every key that was asked for, empty if unknown, with the case's UIDs and its rank."""
-    identity = match.result.film.identity
-    known = {keyword: getattr(identity, name) for name, keyword in KEYWORDS.items()} | {
-        "SpecificCharacterSet": "ISO_IR 192",
-        "QueryRetrieveLevel": level,
-        "ModalitiesInStudy": identity.modality,
-        "StudyDescription": _describe(match),
-    }
-    answer = Dataset()
-    for key in query:
-        if key.keyword:
-            answer.add_new(key.tag, key.VR, None)
-    always = {"SpecificCharacterSet", "QueryRetrieveLevel", "StudyDescription"}
-    for keyword, value in known.items():
-        if keyword in query or keyword in always or keyword in _UNIQUE_KEYS[level]:
-            # A malformed value goes back as it came, since that is how the PACS knows it.
-            answer.add(DataElement(keyword, dictionary_VR(keyword), value, validation_mode=IGNORE))
-    return answer
-
-
-def _describe(match: Match) -> str:
-    """As in `#01 d=0.412 model: HIGH effusion, edema`, within the 64 characters of an LO."""
-    findings = match.result.assessment.findings
-    flagged = ", ".join(name for name, finding in findings.items() if finding.flagged)
-    priority = match.study_priority.upper().replace("_", " ")
-    text = f"#{match.rank:02} d={match.distance:.3f} model: {priority} {flagged}".strip()
-    return text if len(text) <= 64 else f"{text[:61]}..."

@@ -1,4 +1,4 @@
-"""The statuses that the node answers with (PS3.4 B.2.3 and C.4.1.1.4, PS3.7 C.5)."""
+"""The statuses that the node answers with (PS3.4 B.2.3, C.4.1.1.4 and C.4.2.1.5, and PS3.7 C.5)."""
 
 from enum import IntEnum
 
@@ -8,10 +8,15 @@ from pydicom import Dataset
 class Status(IntEnum):
     SUCCESS = 0x0000
     PENDING = 0xFF00
+    PENDING_WITH_KEYS_IGNORED = 0xFF01
     CANCELLED = 0xFE00
     NOT_AUTHORIZED = 0x0124
     OUT_OF_RESOURCES = 0xA700
+    TOO_MANY_MATCHES = 0xA701
+    NOTHING_MOVED = 0xA702
+    UNKNOWN_DESTINATION = 0xA801
     BAD_IDENTIFIER = 0xA900
+    PARTLY_MOVED = 0xB000
     CANNOT_PROCESS = 0xC000
 
     def because(self, comment: str) -> Dataset:

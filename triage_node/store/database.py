@@ -57,6 +57,7 @@ class Store:
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
         connection.execute(f"PRAGMA {pragma}")
+    connection.execute("PRAGMA case_sensitive_like = ON")  # as in DICOM, and an index can serve it
 
 
 def _begin(db: Connection) -> None:

@@ -1,7 +1,7 @@
 """What a film's header says that it is, and whose."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from pydicom import Dataset
@@ -21,6 +21,12 @@ KEYWORDS = {
     "series_uid": "SeriesInstanceUID",
     "modality": "Modality",
     "instance_uid": "SOPInstanceUID",
+    "local_study_id": "StudyID",
+    "study_description": "StudyDescription",
+    "series_number": "SeriesNumber",
+    "series_description": "SeriesDescription",
+    "sop_class": "SOPClassUID",
+    "instance_number": "InstanceNumber",
 }
 
 _DESCRIPTIONS = ("BodyPartExamined", "StudyDescription", "SeriesDescription", "ProtocolName")
@@ -49,6 +55,13 @@ class Identity:
     series_uid: str
     modality: str
     instance_uid: str
+    # Only queries use these. A film that comes again with others is still the same film.
+    local_study_id: str = field(default="", compare=False)
+    study_description: str = field(default="", compare=False)
+    series_number: str = field(default="", compare=False)
+    series_description: str = field(default="", compare=False)
+    sop_class: str = field(default="", compare=False)
+    instance_number: str = field(default="", compare=False)
 
     @classmethod
     def of(cls, header: Dataset) -> Self:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, exists, insert, select
 
 from triage_node.peers import Destination
 from triage_node.store import outbox
+from triage_node.store.identity import KEYWORDS, text_of
 from triage_node.store.results import Result
 from triage_node.store.schema import reports
 
@@ -16,6 +17,13 @@ def encode(report: Dataset) -> bytes:
     file = BytesIO()
     report.save_as(file, enforce_file_format=True)
     return file.getvalue()
+
+
+def series_of(content: bytes) -> dict[str, str]:
+    """What queries need of a report, by column."""
+    report = dcmread(BytesIO(content))
+    names = ("series_uid", "series_number", "series_description")
+    return {name: text_of(report, KEYWORDS[name]) for name in names}
 
 
 def add(
@@ -28,6 +36,7 @@ def add(
         film_id=result.film.id,
         is_notice=not result.assessed,
         content=content,
+        **series_of(content),
     )
     report_id = db.execute(row.returning(reports.c.id)).scalar_one()
     for destination in destinations:

@@ -16,6 +16,9 @@ from sqlalchemy import (
     UniqueConstraint,
     text,
 )
+from sqlalchemy.engine.default import DefaultExecutionContext
+
+from triage_node.store.names import GROUPS, folded_groups
 
 metadata = MetaData(
     naming_convention={
@@ -26,6 +29,15 @@ metadata = MetaData(
         "ck": "ck_%(table_name)s_%(constraint_name)s",
     }
 )
+
+
+def _name_group(column: str) -> Column[str]:
+    def folded(insertion: DefaultExecutionContext) -> str:
+        row = insertion.get_current_parameters()  # type: ignore[no-untyped-call]
+        return folded_groups(row["patient_name"])[column]
+
+    return Column(column, Text, nullable=False, index=True, default=folded)
+
 
 # One row, which the first migration writes.
 origin = Table(
@@ -62,14 +74,21 @@ films = Table(
     Column("reviewed_at", Double, nullable=False),  # when retention last looked at it, or 0
     Column("deleted_at", Double),  # when its file went
     Column("instance_uid", Text, nullable=False, index=True),
-    Column("series_uid", Text, nullable=False),
+    Column("series_uid", Text, nullable=False, index=True),
     Column("accession_number", Text, nullable=False, index=True),
     Column("patient_name", Text, nullable=False),
     Column("birth_date", Text, nullable=False),
     Column("sex", Text, nullable=False),
-    Column("study_date", Text, nullable=False),
+    Column("study_date", Text, nullable=False, index=True),
     Column("study_time", Text, nullable=False),
     Column("modality", Text, nullable=False),
+    Column("local_study_id", Text, nullable=False),
+    Column("study_description", Text, nullable=False),
+    Column("series_number", Text, nullable=False),
+    Column("series_description", Text, nullable=False, index=True),
+    Column("sop_class", Text, nullable=False),
+    Column("instance_number", Text, nullable=False),
+    *map(_name_group, GROUPS),
     Column("called_chest", Boolean, nullable=False),
     Column("source", Text),  # the path as indexed, or the PACS that it was pulled from
     CheckConstraint("source IS NULL OR deleted_at IS NOT NULL", name="source"),
@@ -130,6 +149,9 @@ reports = Table(
     Column("film_id", ForeignKey("films.id"), nullable=False),
     Column("is_notice", Boolean, nullable=False),
     Column("content", LargeBinary, nullable=False),  # the DICOM file, as every attempt sends it
+    Column("series_uid", Text, nullable=False, index=True),
+    Column("series_number", Text, nullable=False),
+    Column("series_description", Text, nullable=False, index=True),
     UniqueConstraint("film_id", "is_notice"),
     Index(
         "one_notice_a_study",
