@@ -45,9 +45,13 @@ class Orthanc:
         (report,) = wait_for(lambda: self.post("/tools/find", json=query))
         return dcmread(BytesIO(self.get(f"/instances/{report}/file").content))
 
+    def query(self, modality, level, **keys):
+        """A C-FIND. Returns the answers, and the path under which Orthanc keeps them."""
+        query = self.post(f"/modalities/{modality}/query", json={"Level": level, "Query": keys})
+        return self.get(f"{query['Path']}/answers?expand&simplify").json(), query["Path"]
+
     def similar(self, **keys):
-        query = self.post("/modalities/similar/query", json={"Level": "Study", "Query": keys})
-        return self.get(f"{query['Path']}/answers?expand&simplify").json()
+        return self.query("similar", "Study", **keys)[0]
 
     def is_idle(self):
         return all(

@@ -60,6 +60,42 @@ def test_query_lists_similar_cases_of_other_patients_nearest_first(key, orthanc)
     assert ranks[:2] == ("#01", "#02")
 
 
+def test_options_of_a_similarity_query_pass_through_and_an_answer_can_be_retrieved(orthanc):
+    asked, twin = (of_new_patient(film(chest()[40:, 30:])) for _ in range(2))
+    instances = [orthanc.upload(case) for case in (asked, twin)]
+    for case in (asked, twin):
+        orthanc.report_on(case)
+    orthanc.http.delete(f"/instances/{instances[1]}").raise_for_status()
+
+    keys = {"AccessionNumber": asked.AccessionNumber}
+    options = "roi=0,0.5,1,0.5 order=l1 top=1"
+    (answer,), path = orthanc.query("similar", "Study", StudyDescription=options, **keys)
+    assert answer["StudyDescription"].startswith("#01 d=0.000 model: ")
+    orthanc.post(f"{path}/answers/0/retrieve", content="ORTHANC")
+    tags = orthanc.get(f"/instances/{instances[1]}/simplified-tags").json()
+    assert tags["StudyInstanceUID"] == answer["StudyInstanceUID"]
+
+
+def test_lost_report_is_found_on_the_node_and_retrieved(orthanc):
+    source = of_new_patient(film(chest(), StudyDate="20250304"))
+    orthanc.upload(source)
+    report = orthanc.report_on(source)
+    orthanc.http.delete(f"/instances/{orthanc.upload(report)}").raise_for_status()
+
+    patient = {"PatientID": source.PatientID}
+    (found,), _ = orthanc.query("triage", "Patient", NumberOfPatientRelatedInstances="", **patient)
+    assert found["NumberOfPatientRelatedInstances"] == "2"
+    (study,), _ = orthanc.query("triage", "Study", ModalitiesInStudy="SR", **patient)
+    assert study["StudyInstanceUID"] == source.StudyInstanceUID
+    assert not orthanc.query("triage", "Series", StudyDate="-20250303", **patient)[0]
+    keys = {"StudyDate": "20250304-", "SeriesDescription": "TRIAGE *"}
+    (series,), path = orthanc.query("triage", "Series", **keys, **patient)
+    assert series["SeriesDescription"] == report.SeriesDescription
+
+    orthanc.post(f"{path}/answers/0/retrieve", content="ORTHANC")
+    assert orthanc.report_on(source) == report
+
+
 def test_only_radiographs_are_forwarded_so_a_report_cannot_loop(orthanc):
     first = of_new_patient(film())
     orthanc.upload(first)

@@ -15,6 +15,7 @@ from triage_node.peers import Peer, Right
         ({"ae_title": "TRIAGE_SIMILAR"}, "must differ"),
         ({"peers": ["PACS@10.0.0.5 stor"]}, '"stor" is not a right; there are store, query'),
         ({"peers": "PACS@10.0.0.5 store,query"}, '"query" is not AET@HOST'),
+        ({"move_destinations": "V@a:104,V@b:104"}, "two addresses for V"),
         ({"tls_certificate": "node.pem", "tls_key": "node.key"}, "TLS needs all of"),
     ],
 )

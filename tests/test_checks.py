@@ -118,3 +118,9 @@ def test_older_database_passes_and_a_later_one_fails(failures, store, revision, 
     with store.write() as db:
         db.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{revision}'")
     assert ("later version" in failures()) is fails
+
+
+def test_move_destination_must_take_films_or_reports(failures):
+    with archive(SR) as viewer, archive(FIND) as other:
+        assert failures(move_destinations=[viewer]) == ""
+        assert f"moves to {other}: it does not accept" in failures(move_destinations=[other])

@@ -124,7 +124,7 @@ def _check(query: Query, found: Sequence[Instance]) -> None:
         raise TriageError("The node has nothing that matches")
     if len(found) > MAX_INSTANCES:
         comment = f"Over {MAX_INSTANCES} instances match; ask for fewer at a time"
-        raise FailureError(Status.TOO_MANY_MATCHES, comment)
+        raise FailureError(Status.CANNOT_COUNT, comment)
     own = KEYS[query.level][0]
     patients: dict[object, object] = {}
     for instance in found:

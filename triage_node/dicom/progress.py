@@ -39,7 +39,8 @@ class Progress:
         self._fault = fault
 
     def refuse(self, failure: FailureError) -> None:
-        self._respond(failure.status, str(failure))
+        is_short = failure.status is Status.OUT_OF_RESOURCES  # for which C-MOVE has its own code
+        self._respond(Status.CANNOT_COUNT if is_short else failure.status, str(failure))
 
     def report(self) -> None:
         if self.remaining:

@@ -36,10 +36,8 @@ class Inquiry:
 def add(db: Connection, inquiry: Inquiry) -> None:
     values = {name: value for name, value in vars(inquiry).items() if name != "shown"}
     inquiry_id = db.execute(insert(inquiries).values(values).returning(inquiries.c.id)).scalar_one()
-    for position, study in enumerate(inquiry.shown):
-        db.execute(
-            insert(disclosures).values(inquiry_id=inquiry_id, position=position, **vars(study))
-        )
+    if rows := [{"position": n, **vars(study)} for n, study in enumerate(inquiry.shown)]:
+        db.execute(insert(disclosures).values(inquiry_id=inquiry_id), rows)
 
 
 def read(db: Connection, since: float = 0, patient_id: str | None = None) -> Iterator[Inquiry]:

@@ -1,14 +1,14 @@
 """The attribute matching of PS3.4 C.2.2.2, as SQL conditions that an index can serve."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 
 from pydicom.datadict import dictionary_VR
-from sqlalchemy import ColumnElement, Text, and_, func, or_, true
+from sqlalchemy import ColumnElement, Text, and_, func, or_, select, true, union_all
 
 from triage_node.errors import TriageError
-from triage_node.store.names import folded_groups
+from triage_node.store.names import GROUPS, folded_groups
 from triage_node.store.schema import films
 
 Condition = ColumnElement[bool]
@@ -65,17 +65,20 @@ def _patient_name(_column: ColumnElement[str], value: str) -> Condition:
     """One component group may match any of a name's groups. Several must each match their own."""
     groups = folded_groups(value)
     if "=" not in value:
-        pattern = next(iter(groups.values()))
-        return or_(*(_name_group(films.c[name], pattern) for name in groups)) if pattern else true()
-    return and_(true(), *(_name_group(films.c[name], p) for name, p in groups.items() if p))
+        return _name_group(GROUPS, groups[GROUPS[0]])
+    return and_(*(_name_group([column], pattern) for column, pattern in groups.items()))
 
 
-def _name_group(column: ColumnElement[str], pattern: str) -> Condition:
+def _name_group(columns: Sequence[str], pattern: str) -> Condition:
     """`Doe^*` finds plain `Doe` too, which is short for `Doe^^^^`."""
     stem = re.sub(r"(\^\**)+$", "", pattern)
-    if stem == pattern:
-        return _text(column, pattern)
-    return or_(_text(column, stem), _text(column, f"{stem}^*")) if stem else true()
+    if is_universal(stem):
+        return true()
+    forms = [pattern] if stem == pattern else [stem, f"{stem}^*"]
+    # A union, because SQLite takes no index for a LIKE within an OR.
+    named = films.alias()
+    found = (select(named.c.id).where(_text(named.c[c], form)) for c in columns for form in forms)
+    return films.c.id.in_(union_all(*found))
 
 
 def _dates(column: ColumnElement[str], value: str) -> Condition:
