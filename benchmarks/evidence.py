@@ -5,20 +5,15 @@ ignore the film: they point at the mean centre of the other folds' boxes, or at 
 most of those boxes cover.
 """
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.films import fold_models, labelled, public
-from triage_node.imaging import read_image
-from triage_node.imaging.borders import inner_part
-
-SIDE = 512  # of the NIH films
+from benchmarks.films import NIH_SIDE, boxes, fold_models, labelled
+from triage_node.imaging import Film, read_film
 
 
 @dataclass(frozen=True)
@@ -36,22 +31,9 @@ class Hits:
         )
 
 
-def boxes() -> dict[str, dict[Path, list[tuple[float, ...]]]]:
-    """Each finding's boxes on each film, as x, y, width and height in shares of its size."""
-    found: dict = defaultdict(lambda: defaultdict(list))
-    with public("nih/boxes.csv").open(newline="") as file:
-        for row in csv.DictReader(file):
-            box = tuple(float(row[key]) for key in "xywh")
-            found[row["finding"]][public("nih") / row["file"]].append(box)
-    return found
-
-
 def run() -> Iterator[Hits]:
     folds = {example.path: example.fold for example in labelled("nih/labels.csv")}
-    masks = {
-        finding: {path: _mask(marked) for path, marked in films.items()}
-        for finding, films in boxes().items()
-    }
+    masks = boxes()
     hits = defaultdict(list)
     for fold, model in fold_models():
         for finding in masks.keys() & model.finding_names:
@@ -60,21 +42,20 @@ def run() -> Iterator[Hits]:
             places = [tuple(centre.astype(int)), _peak(np.sum(others, axis=0))]
             for path, mask in masks[finding].items():
                 if folds[path] == fold:
-                    # The working image, and so the map, leaves out the file's plain borders.
-                    inner = mask[inner_part(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))]
-                    heat = cv2.resize(
-                        model.evidence(read_image(path)).maps[finding], inner.shape[::-1]
-                    )
+                    film = read_film(path)
+                    inner = _shown(mask, film)
+                    heat = cv2.resize(model.evidence(film.image).maps[finding], inner.shape[::-1])
                     hits[finding].append([inner[_peak(heat)], *(mask[place] for place in places)])
     for finding, rows in sorted(hits.items()):
         yield Hits(f"evidence/{finding}", len(rows), *np.mean(rows, axis=0).tolist())
 
 
-def _mask(marked: list[tuple[float, ...]]) -> np.ndarray:
-    mask = np.zeros((SIDE, SIDE), bool)
-    for x, y, width, height in np.rint(np.multiply(marked, SIDE)).astype(int):
-        mask[y : y + height, x : x + width] = True
-    return mask
+def _shown(mask: np.ndarray, film: Film) -> np.ndarray:
+    """The part of a mask that the film's working image shows."""
+    frame = film.frame
+    edges = (round(edge * NIH_SIDE) for edge in (frame.top, frame.bottom, frame.left, frame.right))
+    top, bottom, left, right = edges
+    return mask[top:bottom, left:right]
 
 
 def _peak(plane: np.ndarray) -> tuple[int, ...]:

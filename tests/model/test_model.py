@@ -1,5 +1,7 @@
 """The bundled model, on real films."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -40,6 +42,15 @@ def test_turned_or_inverted_chest_is_put_right(model, chest, pose):
     upright, posed = model.assess(chest), model.assess(pose.of(chest))
     for name in FINDINGS:
         assert posed.findings[name].score == pytest.approx(upright.findings[name].score, abs=0.005)
+
+
+def test_film_that_only_just_passes_for_a_chest_when_turned_is_declined(model, chest):
+    gate = model.categories.gate
+    lead = gate.decide(model.encoder.encode(chest))
+    categories = replace(model.categories, gate=replace(gate, bias=gate.bias - lead + 0.1))
+    doubtful = replace(model, categories=categories)
+    assert doubtful.assess(chest).category == "chest_frontal"
+    assert doubtful.assess(1 - chest).category == "unknown"
 
 
 def strange_images():

@@ -60,11 +60,12 @@ class Categories:
     floors: Floats
     gate: Machine | None = None
 
-    def predict(self, encoding: Encoding) -> str:
+    def predict(self, encoding: Encoding, margin: float = 0) -> str:
+        """A frontal chest must pass the gate by more than `margin`."""
         best = int(self.classifier.votes(encoding, len(self.names)).argmax())
         familiar = likeness(encoding.histogram, self.typical[best]) >= self.floors[best]
         if self.gate and self.names[best] == CHEST_FRONTAL:
-            familiar &= self.gate.decide(encoding)[0] > 0
+            familiar &= self.gate.decide(encoding)[0] > margin
         return self.names[best] if familiar else UNKNOWN
 
 

@@ -19,6 +19,8 @@ from triage_node.words.encoder import Encoder, Encoding
 from triage_node.words.kernels import Floats
 
 ADULT_AGE = 18
+#: Seven tries give another body part seven chances to pass for a chest, so each is held to more.
+_POSED_MARGIN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,7 @@ class Model:
         sighting = self._look(image)
         if sighting.category != MISPOSED:
             return sighting
-        tries = (self._look(pose.of(image)) for pose in WRONG_POSES)
+        tries = (self._look(pose.of(image), _POSED_MARGIN) for pose in WRONG_POSES)
         upright = [each for each in tries if each.category == CHEST_FRONTAL]
         return upright[0] if len(upright) == 1 else replace(sighting, category=UNKNOWN)
 
@@ -115,11 +117,11 @@ class Model:
         """Load the compiled kernels, so that the first film is as quick as the rest."""
         self.assess(np.eye(64, dtype=np.float32))
 
-    def _look(self, image: Image) -> Sighting:
+    def _look(self, image: Image, margin: float = 0) -> Sighting:
         encoding = self.encoder.encode(image)
         if not encoding.histogram.any():
             return Sighting(image, encoding, UNKNOWN)
-        category = self.categories.predict(encoding) if self.categories else CHEST_FRONTAL
+        category = self.categories.predict(encoding, margin) if self.categories else CHEST_FRONTAL
         return Sighting(image, encoding, category)
 
 
