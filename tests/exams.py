@@ -11,7 +11,7 @@ from pydicom.data import get_testdata_file
 from pydicom.uid import ComputedRadiographyImageStorage, generate_uid
 
 from triage_node.delivery.report import build_report
-from triage_node.imaging import read_image
+from triage_node.imaging import Frame, read_image
 from triage_node.model.assessment import CHEST_FRONTAL, Assessment, Finding, Priority
 from triage_node.model.file import load_model
 from triage_node.store import cases, films, jobs, reports, results
@@ -109,7 +109,7 @@ def settle(store, film, assessment, *, dictionary=None, report_to=None):
         results.add(db, result, now=0)
         if assessment.histogram is not None:
             encoder = bundled().encoder
-            case = Case.of(result.film, dictionary or encoder.identity, assessment)
+            case = Case.of(result.film, dictionary or encoder.identity, assessment, Frame())
             filling = len(encoder.widths) - len(case.histogram)
             cases.put(db, replace(case, histogram=np.pad(case.histogram, (0, filling))))
         if report_to is not None:

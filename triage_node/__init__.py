@@ -4,12 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from triage_node.archive.opening import open_archive
+    from triage_node.archive.search import Order, Region
     from triage_node.imaging import read_film, read_image
     from triage_node.model.file import load_model
+    from triage_node.store.cases import Selection
 
-__all__ = ["load_model", "read_film", "read_image"]
+__all__ = ["Order", "Region", "Selection", "load_model", "open_archive", "read_film", "read_image"]
 
-_HOMES = {"load_model": ".model.file", "read_film": ".imaging", "read_image": ".imaging"}
+_HOMES = {
+    "Order": ".archive.search",
+    "Region": ".archive.search",
+    "Selection": ".store.cases",
+    "open_archive": ".archive.opening",
+    "load_model": ".model.file",
+    "read_film": ".imaging",
+    "read_image": ".imaging",
+}
 
 
 def __getattr__(name: str) -> Any:

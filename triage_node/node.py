@@ -12,6 +12,7 @@ from triage_node.delivery.routing import follow_moved_pacs
 from triage_node.delivery.sender import Sender
 from triage_node.dicom.server import serving_dicom
 from triage_node.housekeeping.schedule import keeping_house
+from triage_node.housekeeping.upkeep import Upkeep
 from triage_node.logs import configure_logging
 from triage_node.loop import Loop
 from triage_node.settings import Settings
@@ -44,7 +45,7 @@ def running(settings: Settings) -> Iterator[None]:
             Supervisor(store, settings, model.identity, on_result) for _ in range(settings.workers)
         ]
         on_job = _all([worker.wake for worker in workers])
-        loops = [*workers, *senders]
+        loops = [*workers, *senders, Upkeep(archive)]
 
         stack.enter_context(serving_dicom(store, settings, on_job, archive))
         gauges = Gauges(store, settings, lambda: sum(not worker.trouble for worker in workers))

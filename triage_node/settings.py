@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource
 
-from triage_node.access import Access, Location, Port, each
+from triage_node.access import Access, AeTitle, Location, Port, each
 from triage_node.errors import TriageError
 from triage_node.peers import Destination
 
@@ -42,6 +42,9 @@ class Settings(Access):
     keep_days: Annotated[float, Field(ge=0)] = 14
     delete_by_age: bool = False
 
+    index_ae_title: AeTitle = "TRIAGE_INDEX"
+    index_port: Port = 11113
+
     model: Location | None = None
     urgent: Annotated[tuple[str, ...], each(str), Field(min_length=1)] | None = None
 
@@ -64,6 +67,12 @@ class Settings(Access):
     def _named_pacs_exist(self) -> Self:
         if strays := self.lowest_priority.keys() - {pacs.ae_title for pacs in self.pacs}:
             raise ValueError(f"lowest_priority names {min(strays)!r}, which is no AE title in pacs")
+        return self
+
+    @model_validator(mode="after")
+    def _pulled_films_stay_apart(self) -> Self:
+        if self.index_ae_title == self.ae_title:
+            raise ValueError("index_ae_title and ae_title must differ, or old films are reported")
         return self
 
 

@@ -7,8 +7,13 @@ from numpy.testing import assert_array_equal
 
 from tests.films import chest
 from triage_node.imaging.field import exposed_field
+from triage_node.imaging.frame import Part
 
 FIELD = chest(800, 760)[40:-40, 60:-60]  # without the film's own collimation
+
+
+def field_of(pixels):
+    return exposed_field(Part(pixels)).pixels
 
 
 def collimated(grey=3950, noise=40, shade=0, tilt=0, penumbra=0, widths=((110, 150), (160, 90))):
@@ -35,18 +40,18 @@ def collimated(grey=3950, noise=40, shade=0, tilt=0, penumbra=0, widths=((110, 1
     ids=["noisy", "shaded", "dark", "on one side"],
 )
 def test_field_with_sharp_edges_is_cut_out_exactly(surround):
-    assert_array_equal(exposed_field(collimated(**surround)), FIELD)
+    assert_array_equal(field_of(collimated(**surround)), FIELD)
 
 
 @pytest.mark.parametrize("tilt", [-6, 2, 4.5])
 def test_tilted_field_is_set_square(tilt):
-    field = exposed_field(collimated(tilt=tilt))
+    field = field_of(collimated(tilt=tilt))
     assert field.shape == pytest.approx(FIELD.shape, abs=8)
     assert cv2.absdiff(cv2.resize(field, FIELD.shape[::-1]), FIELD).mean() < 40
 
 
 def test_penumbra_goes_with_the_surround():
-    lost = np.subtract(FIELD.shape, exposed_field(collimated(grey=150, penumbra=4)).shape)
+    lost = np.subtract(FIELD.shape, field_of(collimated(grey=150, penumbra=4)).shape)
     assert lost.min() >= 8
     assert lost.max() <= 24
 
@@ -54,9 +59,9 @@ def test_penumbra_goes_with_the_surround():
 def test_chest_whose_lower_half_is_white_is_left_whole():
     fluid = np.clip((np.arange(len(FIELD)) - 360) / 60, 0, 1)[:, None]
     pixels = (FIELD * (1 - fluid) + 3600 * fluid).astype(np.uint16)
-    assert exposed_field(pixels).shape == FIELD.shape
+    assert field_of(pixels).shape == FIELD.shape
 
 
 def test_side_of_a_limb_is_not_taken_for_an_edge():
     limb = np.clip(1 - np.linspace(-5, 5, 600) ** 2, 0, 1)
-    assert exposed_field(np.tile(3000 * limb, (700, 1)).astype(np.uint16)).shape == (700, 600)
+    assert field_of(np.tile(3000 * limb, (700, 1)).astype(np.uint16)).shape == (700, 600)

@@ -28,6 +28,8 @@ class Feed:
 
     def advance(self) -> Index | None:
         """Add the next batch of cases. Returns the index if it now has them all."""
+        if self._lag() == 0:
+            return self._index
         with self._alone() as index, self._store.read() as db:
             keys = cases.keys(db, self._dictionary, index.last_key, BATCH)
             if keys:
@@ -57,21 +59,25 @@ class Feed:
         self._store.folder.index.mkdir(0o700, exist_ok=True)
         with (self._store.folder.index / "lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not self._is_usable():
+            if self._lag() is None:
                 self._index = Index(self._folder, self._bins, self._scored)
-            if not self._is_usable():
+            if self._lag() is None:
                 shutil.rmtree(self._folder)
                 self._index = Index(self._folder, self._bins, self._scored)
             assert self._index
             yield self._index
 
-    def _is_usable(self) -> bool:
-        """It is not if its files have gone, or if it is ahead of a database that was restored."""
+    def _lag(self) -> int | None:
+        """How many keys it is behind. None if it has gone, or is ahead of a restored database."""
+        if not self._index:
+            return None
         try:
-            with self._store.read() as db:
-                return self._index is not None and self._index.last_key <= cases.last_key(db)
+            reached = self._index.last_key
         except FileNotFoundError:
-            return False
+            return None
+        with self._store.read() as db:
+            lag = cases.last_key(db) - reached
+        return lag if lag >= 0 else None
 
 
 def patient_of(identity: Identity) -> str:

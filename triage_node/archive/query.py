@@ -1,14 +1,14 @@
 """The films that a search starts from: those of a study in the store, or files."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage_node.archive.feed import patient_of
 from triage_node.archive.naming import identity_of
 from triage_node.archive.reencoding import encoded_again
 from triage_node.errors import TriageError
-from triage_node.imaging import UnreadableFilmError, read_film
+from triage_node.imaging import Frame, UnreadableFilmError, read_film
 from triage_node.model.assessment import Finding
 from triage_node.model.model import Model
 from triage_node.store import Store, cases, results
@@ -27,6 +27,7 @@ class QueryFilm:
     histogram: Floats
     category: str
     scores: Mapping[str, Finding]
+    frame: Frame
     patients: Collection[str]
 
 
@@ -60,30 +61,29 @@ def _stored(store: Store, model: Model, case: Case) -> QueryFilm | None:
     if not (fresh := case if current else encoded_again(store, model, case)):
         return None
     return QueryFilm(
-        fresh.histogram, fresh.category, fresh.scores, [patient_of(case.film.identity)]
+        fresh.histogram, fresh.category, fresh.scores, fresh.frame, [patient_of(case.film.identity)]
     )
 
 
 def _file(store: Store, model: Model, path: Path) -> QueryFilm:
     try:
-        identity, assessment = identity_of(path), model.assess_film(read_film(path))
+        identity, film = identity_of(path), read_film(path)
     except UnreadableFilmError as error:
         raise TriageError(f"{path}: {error}") from None
+    assessment = model.assess_film(film)
     assert assessment.histogram is not None
     assert assessment.category is not None
     with store.read() as db:  # a labels file may have said whose it is
         known = [result.film.identity for result in results.of_instance(db, identity.instance_uid)]
     same = [each for each in known if each.study_uid == identity.study_uid]
     patients = [patient_of(each) for each in (identity, *same)]
-    return QueryFilm(assessment.histogram, assessment.category, assessment.findings, patients)
+    return QueryFilm(
+        assessment.histogram, assessment.category, assessment.findings, film.frame, patients
+    )
 
 
 def _of_one_category(films: Sequence[QueryFilm]) -> list[QueryFilm]:
-    """That of the last film that was scored, or else of the last."""
+    """That of the last film that was scored, or else of the last. Each has all the patients."""
     lead = max(reversed(films), key=lambda film: bool(film.scores))
     patients = {patient for film in films for patient in film.patients}
-    return [
-        QueryFilm(film.histogram, film.category, film.scores, patients)
-        for film in films
-        if film.category == lead.category
-    ]
+    return [replace(film, patients=patients) for film in films if film.category == lead.category]

@@ -19,7 +19,7 @@ def encoded_again(store: Store, model: Model, case: Case) -> Case | None:
     except (OSError, UnreadableFilmError):
         log.warning("reduced copy unreadable", film=case.film.id)
         return None
-    fresh = Case.of(case.film, model.encoder.identity, model.assess(image))
+    fresh = Case.of(case.film, model.encoder.identity, model.assess(image), case.frame)
     assert fresh
     return replace(fresh, scores=fresh.scores if case.scores else {}, confirmed=case.confirmed)
 

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from triage_node.errors import TriageError
+from triage_node.imaging.frame import Fractions, Frame
 from triage_node.words.encoder import Encoder
 from triage_node.words.kernels import Floats
 from triage_node.words.scale import MARGIN
@@ -15,7 +16,7 @@ _INSIDE, _OUTSIDE = 10, 1
 
 @dataclass(frozen=True)
 class Region:
-    """In fractions of the image, from its top left corner."""
+    """In fractions of the image as its file holds it, from its top left corner."""
 
     x: float
     y: float
@@ -35,11 +36,15 @@ class Region:
             raise TriageError("Give the region as X,Y,W,H, such as 0.1,0.5,0.4,0.4") from None
         return cls(x, y, width, height)
 
-    def weights(self, encoder: Encoder) -> Floats:
+    def gaps(self, x: Fractions, y: Fractions) -> Fractions:
+        """How far each point lies outside."""
+        right, bottom = self.x + self.width, self.y + self.height
+        gaps: Fractions = np.hypot(x - x.clip(self.x, right), y - y.clip(self.y, bottom))
+        return gaps
+
+    def weights(self, encoder: Encoder, frame: Frame) -> Floats:
         """(bins,). If no word lies inside a small region, the nearest stands for it."""
         places = [d.words[:, -2:] / d.scale.position_weight for d in encoder.dictionaries]
         y, x = (MARGIN + (1 - 2 * MARGIN) * np.concatenate(places)).T
-        gaps = np.hypot(
-            x - x.clip(self.x, self.x + self.width), y - y.clip(self.y, self.y + self.height)
-        )
+        gaps = self.gaps(*frame.in_file(x, y))
         return np.where(gaps == gaps.min(), _INSIDE, _OUTSIDE).astype(np.float32)

@@ -54,12 +54,15 @@ class Archive:
             films = from_store(self.store, self.model, query)
         else:
             films = from_files(self.store, self.model, [Path(path) for path in query])
-        weights = region.weights(self.model.encoder) if region else None
         probes = [
-            Probe(film.histogram, film.scores if Order(order) is Order.FINDINGS else {}, weights)
+            Probe(
+                film.histogram,
+                film.scores if Order(order) is Order.FINDINGS else {},
+                region.weights(self.model.encoder, film.frame) if region else None,
+            )
             for film in films
         ]
-        patients = {patient for film in films for patient in film.patients}
+        patients = films[0].patients
         if not (index := self.feed.advance()):
             raise NoQueryFilmError("The index is being built; ask again shortly")
         with self.store.read() as db:

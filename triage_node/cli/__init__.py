@@ -11,9 +11,12 @@ from triage_node.cli import (
     check,
     classify,
     demo,
+    erase,
     evaluate,
+    index,
     retry,
     serve,
+    similar,
     status,
     train,
 )
@@ -31,6 +34,9 @@ app.command()(classify.classify)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(calibrate.calibrate)
+app.command()(index.index)
+app.command()(similar.similar)
+app.command()(erase.erase)
 app.command()(status.status)
 app.command()(retry.retry)
 app.command()(check.check)

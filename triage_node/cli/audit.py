@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from triage_node.cli.options import AsJson
+from triage_node.cli.options import AsJson, printable
 from triage_node.cli.serve import Config, DataDir
 
 if TYPE_CHECKING:
@@ -47,8 +47,7 @@ def _as_text(inquiry: "Inquiry") -> str:
     line = (
         f"{_time(inquiry)}  {inquiry.who}@{inquiry.address}  {inquiry.action}  {terms}  {outcome}"
     )
-    # A caller chose these values, and must not be able to forge a line or steer the terminal.
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    return printable(line)
 
 
 def _time(inquiry: "Inquiry") -> str:

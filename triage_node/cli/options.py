@@ -48,6 +48,11 @@ def open_workshop(cache: Path | None, seed: int = 0) -> "Workshop":
     return workshop
 
 
+def printable(line: str) -> str:
+    """Others chose the values in it, and must not be able to forge a line or steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
 def check_output(path: Path) -> None:
     """Before the long work, not after it."""
     if path.is_dir() or not os.access(path.parent, os.W_OK):

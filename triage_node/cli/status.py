@@ -12,29 +12,42 @@ from triage_node.cli.options import AsJson
 from triage_node.cli.serve import Config, DataDir
 
 if TYPE_CHECKING:
+    from triage_node.store.cases import Census
     from triage_node.store.overview import Overview
 
 _SHOWN = 10
 
 
 def status(config: Config = None, data_dir: DataDir = None, as_json: AsJson = False) -> None:
-    """Show the queues, what was set aside, the last day's priorities and the disk."""
+    """Show the queues, what was set aside, the last day's priorities, the disk and the cases."""
     from triage_node.settings import load_settings
 
     settings = load_settings(config, data_dir=data_dir)
 
+    from triage_node.store import cases
     from triage_node.store.migrations import existing_store
     from triage_node.store.overview import survey
 
     now = time.time()
     with existing_store(settings.data_dir) as store:
         seen, running = survey(store, now), store.folder.is_occupied()
+        with store.read() as db:
+            census = cases.census(db)
     if as_json:
-        typer.echo(json.dumps({"running": running, "silent": settings.silent} | _record(seen, now)))
+        node = {"running": running, "silent": settings.silent}
+        counts = {"cases": census.total, "cases_to_encode": census.outdated}
+        typer.echo(json.dumps(node | _record(seen, now) | counts))
         return
     state = ("running" if running else "not running") + (", silent" if settings.silent else "")
-    for label, text in [("Node", state), *_lines(seen, now)]:
+    for label, text in [("Node", state), *_lines(seen, now), ("Cases", _cases(census))]:
         typer.echo(f"{label:<11}{text}")
+
+
+def _cases(census: "Census") -> str:
+    if not census.outdated:
+        return f"{census.total:,}"
+    done = census.total - census.outdated
+    return f"{census.total:,}; {done:,} searchable, {census.outdated:,} yet to be encoded again"
 
 
 def _record(seen: "Overview", now: float) -> dict[str, object]:

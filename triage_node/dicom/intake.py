@@ -14,7 +14,7 @@ from triage_node.dicom.status import Status
 from triage_node.imaging import read_header
 from triage_node.logs import cause
 from triage_node.store import STORAGE_ERRORS, Store, films
-from triage_node.store.identity import Identity, called_chest, is_processed_copy
+from triage_node.store.identity import OTHER_MODALITIES, Identity, called_chest, is_processed_copy
 
 RADIOGRAPHS = (
     uid.ComputedRadiographyImageStorage,
@@ -22,8 +22,6 @@ RADIOGRAPHS = (
     uid.DigitalXRayImageStorageForProcessing,
     uid.SecondaryCaptureImageStorage,
 )
-# Their scanners store screens and dose sheets as Secondary Captures.
-_OTHER_MODALITIES = ("CT", "MR", "US", "NM", "PT", "MG", "XA", "ECG", "DOC", "SR")
 
 log = structlog.get_logger()
 
@@ -72,7 +70,7 @@ class Intake:
         header = read_header(spooled)
         identity, size = Identity.of(header), spooled.stat().st_size
         is_capture = uid.SecondaryCaptureImageStorage in kinds
-        if is_capture and identity.modality in _OTHER_MODALITIES:
+        if is_capture and identity.modality in OTHER_MODALITIES:
             return Outcome.IGNORED, None
 
         chest, is_copy = called_chest(header), is_processed_copy(header)

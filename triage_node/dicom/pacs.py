@@ -31,9 +31,9 @@ class Pacs:
         _check("C-FIND", responses[-1][0])
         return [answer for _, answer in responses if answer is not None]
 
-    def move(self, level: str, **keys: str) -> None:
-        """Have the PACS send the node something. Returns when it has."""
-        title = self.association.requestor.ae_title
+    def move(self, level: str, to: str | None = None, **keys: str) -> None:
+        """Have the PACS send something to the node, or to another title. Returns when it has."""
+        title = to or self.association.requestor.ae_title
         *_, (status, _) = self.association.send_c_move(_identifier(level, keys), title, MOVE)
         if status.get("Status") == Status.UNKNOWN_DESTINATION:
             raise TriageError(f"it does not know {title} as a destination for C-MOVE")

@@ -6,6 +6,7 @@ import numpy as np
 
 from triage_node.imaging.codecs import Pixels
 from triage_node.imaging.field import exposed_field
+from triage_node.imaging.frame import Part
 from triage_node.imaging.limits import is_film_shaped
 from triage_node.imaging.sampling import grey_range, sides, spaced
 
@@ -37,15 +38,15 @@ class Border:
         steps = np.abs(greys[reach:] - greys[:-reach]).mean(axis=1)
         return int(np.flatnonzero(steps > self.step * contrast).max(initial=-1)) + 1
 
-    def crop(self, pixels: Pixels) -> Pixels:
+    def crop(self, part: Part) -> Part:
         """Peel the four sides, again and again, as one side's border can hide another's."""
         while True:
-            low, high = grey_range(pixels, SAMPLES)
-            top, bottom, left, right = (self.depth(side, high - low) for side in sides(pixels))
-            inner = pixels[top : pixels.shape[0] - bottom, left : pixels.shape[1] - right]
-            if inner.shape == pixels.shape or not is_film_shaped(*inner.shape):
-                return pixels
-            pixels = inner
+            low, high = grey_range(part.pixels, SAMPLES)
+            depths = [self.depth(side, high - low) for side in sides(part.pixels)]
+            inner = part.without(*depths)
+            if not (any(depths) and is_film_shaped(*inner.pixels.shape)):
+                return part
+            part = inner
 
 
 FRAME = Border(spread=0)
@@ -53,8 +54,10 @@ COLLIMATION = Border(spread=0.12, spared=2, step=0.1)
 MARGIN = Border(spread=0.02, spared=2)
 
 
-def without_borders(pixels: Pixels) -> Pixels:
+def without_borders(part: Part) -> Part:
     """The frame goes first, so that a film in a flat frame is treated just as it is without."""
+    if part.pixels.dtype not in (np.uint8, np.uint16):
+        part = Part(part.pixels.astype(np.float32, copy=False), part.frame)
     for crop in (FRAME.crop, exposed_field, COLLIMATION.crop, MARGIN.crop):
-        pixels = crop(pixels)
-    return pixels
+        part = crop(part)
+    return part

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage_node.imaging.codecs import Pixels
+from triage_node.imaging.frame import Part
 from triage_node.imaging.limits import is_film_shaped
 from triage_node.imaging.sampling import grey_range, sides, spaced
 
@@ -29,23 +30,24 @@ FAINT_EDGE = 0.04
 CLEAR_EDGE = 0.15  # a field has at least one
 
 
-def exposed_field(pixels: Pixels) -> Pixels:
-    """The field, set square, or all the pixels if they show none."""
+def exposed_field(part: Part) -> Part:
+    """The field, set square, or all the pixels if they show none. Its frame ignores the tilt."""
+    pixels = part.pixels
     thumbnail = _thumbnail(pixels)
     if _share_left([_plain_depth(side) for side in sides(thumbnail)], thumbnail) > LARGEST_FIELD:
-        return pixels
+        return part
     tilt = max(TILTS, key=lambda tilt: _squareness(thumbnail, tilt))
     depths, clear = zip(*map(_edge, sides(_turned(thumbnail, tilt))), strict=True)
     if not any(clear) or _share_left(depths, thumbnail) > LARGEST_FIELD:
-        return pixels
+        return part
 
     square, scale = _turned(pixels, tilt), max(pixels.shape) / THUMBNAIL
     top, bottom, left, right = (
         _past_penumbra(side, depth * scale, 2 * scale) if depth else 0
         for side, depth in zip(sides(square), depths, strict=True)
     )
-    field = square[top : square.shape[0] - bottom, left : square.shape[1] - right]
-    return field if is_film_shaped(*field.shape) else pixels
+    field = Part(square, part.frame).without(top, bottom, left, right)
+    return field if is_film_shaped(*field.pixels.shape) else part
 
 
 def _thumbnail(pixels: Pixels) -> Greys:

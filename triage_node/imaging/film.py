@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from pydicom import Dataset, config
 from pydicom.uid import UID
 
 from triage_node.imaging import codecs
+from triage_node.imaging.borders import without_borders
 from triage_node.imaging.errors import unreadable_if_raises
 from triage_node.imaging.files import Format, format_of
+from triage_node.imaging.frame import Frame, Part
 from triage_node.imaging.geometry import pixel_aspect, upright, visible_part
 from triage_node.imaging.greyscale import brightness
 from triage_node.imaging.header import age_years, read_dicom, term
@@ -27,6 +30,7 @@ class Film:
     image: Image = field(repr=False)
     age_years: float | None = None
     for_processing: bool = False
+    frame: Frame = field(default_factory=Frame)
 
 
 def read_film(path: str | Path) -> Film:
@@ -34,9 +38,9 @@ def read_film(path: str | Path) -> Film:
     path = Path(path)
     with unreadable_if_raises("the file is malformed"):
         if format_of(path) is Format.DICOM:
-            dataset = read_dicom(path, pixels=True)
-            return Film(_image_of(dataset), age_years(dataset), _is_for_processing(dataset))
-        return Film(working_image(luminance(codecs.decode(path.read_bytes()))))
+            return _film_of(read_dicom(path, pixels=True))
+        part = without_borders(Part(luminance(codecs.decode(path.read_bytes()))))
+        return Film(working_image(part.pixels), frame=part.frame)
 
 
 def read_image(path: str | Path) -> Image:
@@ -44,13 +48,15 @@ def read_image(path: str | Path) -> Image:
     return read_film(path).image
 
 
-def _image_of(dataset: Dataset) -> Image:
+def _film_of(dataset: Dataset) -> Film:
     stored = read_stored(dataset)
     pixels, negative = brightness(stored, dataset)
-    pixels = visible_part(pixels, stored, dataset, negative=negative)
-    pixels = without_outliers(pixels, stored, dataset)
-    image = working_image(pixels, negative=negative, pixel_aspect=pixel_aspect(dataset))
-    return upright(image, dataset)
+    part = visible_part(pixels, stored, dataset, negative=negative)
+    part = without_borders(Part(without_outliers(part.pixels, stored, dataset), part.frame))
+    image = working_image(part.pixels, negative=negative, pixel_aspect=pixel_aspect(dataset))
+    part = upright(Part(image, part.frame), dataset)
+    image = np.ascontiguousarray(part.pixels)
+    return Film(image, age_years(dataset), _is_for_processing(dataset), part.frame)
 
 
 def _is_for_processing(header: Dataset) -> bool:

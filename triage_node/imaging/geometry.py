@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 
 from triage_node.imaging.codecs import Pixels
+from triage_node.imaging.frame import Part
 from triage_node.imaging.header import number, numbers, term
 from triage_node.imaging.limits import is_film_shaped
 from triage_node.imaging.stored import Stored
-from triage_node.imaging.working import Image
 
 Mask = NDArray[np.bool_]
 
@@ -18,7 +18,7 @@ MAX_PIXEL_ASPECT = 4
 LEAST_VISIBLE = 0.05
 
 
-def visible_part(pixels: Pixels, stored: Stored, header: Dataset, *, negative: bool) -> Pixels:
+def visible_part(pixels: Pixels, stored: Stored, header: Dataset, *, negative: bool) -> Part:
     """Crop to what is neither padding nor behind a shutter, and blacken what is left of those.
 
     A mask that leaves next to nothing is taken for a fault in the header, and is ignored.
@@ -29,17 +29,19 @@ def visible_part(pixels: Pixels, stored: Stored, header: Dataset, *, negative: b
         if np.count_nonzero(mask) >= LEAST_VISIBLE * mask.size
     ]
     if not masks:
-        return pixels
+        return Part(pixels)
     visible = np.logical_and.reduce(masks)
     left, top, width, height = cv2.boundingRect(visible.view(np.uint8))
     if not is_film_shaped(height, width):
-        return pixels
-    box = np.s_[top : top + height, left : left + width]
-    pixels, visible = pixels[box], visible[box]
+        return Part(pixels)
+    rows, columns = pixels.shape
+    part = Part(pixels).without(top, rows - top - height, left, columns - left - width)
+    visible = visible[top : top + height, left : left + width]
     if visible.all():
-        return pixels
-    shown = pixels[visible]
-    return np.where(visible, pixels, shown.max() if negative else shown.min())
+        return part
+    shown = part.pixels[visible]
+    black = shown.max() if negative else shown.min()
+    return Part(np.where(visible, part.pixels, black), part.frame)
 
 
 def _unpadded(stored: Stored, header: Dataset) -> list[Mask]:
@@ -84,7 +86,7 @@ def pixel_aspect(header: Dataset) -> float:
     return 1.0
 
 
-def upright(image: Image, header: Dataset) -> Image:
+def upright(image: Part, header: Dataset) -> Part:
     """Put the head at the top and the patient's left on the right (PS3.3 C.7.6.1.1.1)."""
     directions = [part.strip()[:1] for part in term(header, "PatientOrientation").split("\\")]
     axes = {axis for axis in ("LR", "HF", "AP") for way in directions if way and way in axis}
@@ -92,9 +94,9 @@ def upright(image: Image, header: Dataset) -> Image:
         return image
     rightwards, downwards = directions
     if rightwards in "HF":
-        image, rightwards, downwards = image.T, downwards, rightwards
+        image, rightwards, downwards = image.transposed(), downwards, rightwards
     if downwards == "H":
-        image = image[::-1]
+        image = image.upside_down()
     if rightwards == "R":
-        image = image[:, ::-1]
-    return np.ascontiguousarray(image)
+        image = image.mirrored()
+    return image

@@ -8,7 +8,6 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
-from triage_node.imaging.borders import without_borders
 from triage_node.imaging.codecs import Pixels
 from triage_node.imaging.errors import UnreadableFilmError, unreadable_if_raises
 from triage_node.imaging.sampling import grey_range
@@ -20,10 +19,9 @@ SIDE = 1024
 
 
 def working_image(pixels: Pixels, *, negative: bool = False, pixel_aspect: float = 1.0) -> Image:
-    """Crop plain borders, resize, and stretch the grey range to 0..1."""
+    """Resize, and stretch the grey range to 0..1."""
     if pixels.dtype not in (np.uint8, np.uint16):
         pixels = pixels.astype(np.float32, copy=False)
-    pixels = without_borders(pixels)
     height, width = pixels.shape[0] * pixel_aspect, pixels.shape[1]
     rows, columns = (round(side * SIDE / max(height, width)) for side in (height, width))
 

@@ -18,7 +18,11 @@ class AsideFilm:
 def retriable(db: Connection) -> list[AsideFilm]:
     """Those whose file is held, and of which no later version has come."""
     later = films.alias()
-    outdated = exists().where(later.c.instance_uid == films.c.instance_uid, later.c.id > films.c.id)
+    outdated = exists().where(
+        later.c.instance_uid == films.c.instance_uid,
+        later.c.id > films.c.id,
+        later.c.source.is_(None),
+    )
     found = (
         select(results.c.film_id, films.c.study_id, results.c.reason)
         .join_from(results, films, results.c.film_id == films.c.id)

@@ -1,12 +1,13 @@
 """The films that can be searched. A case never changes: it is put again, under a new key."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
+from triage_node.imaging import Frame
 from triage_node.model.assessment import Assessment, Finding
 from triage_node.store.films import SELECT, StoredFilm
 from triage_node.store.results import findings_from_json, findings_to_json
@@ -24,14 +25,27 @@ class Case:
     histogram: NDArray[np.float32]
     category: str
     scores: Mapping[str, Finding]
+    frame: Frame
     confirmed: Mapping[str, bool] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, film: StoredFilm, dictionary: str, assessment: Assessment) -> "Case | None":
+    def of(
+        cls, film: StoredFilm, dictionary: str, assessment: Assessment, frame: Frame
+    ) -> "Case | None":
         """None for a film whose pixels could not be read."""
         if assessment.histogram is None or assessment.category is None:
             return None
-        return cls(film, dictionary, assessment.histogram, assessment.category, assessment.findings)
+        return cls(
+            film, dictionary, assessment.histogram, assessment.category, assessment.findings, frame
+        )
+
+
+@dataclass(frozen=True)
+class Census:
+    """The `outdated` cases are not searched until they have been encoded again."""
+
+    total: int
+    outdated: int
 
 
 @dataclass(frozen=True)
@@ -64,6 +78,7 @@ def put(db: Connection, case: Case) -> None:
             dictionary=case.dictionary,
             category=case.category,
             scores=findings_to_json(case.scores),
+            frame=asdict(case.frame),
             confirmed=dict(case.confirmed),
             roots=np.rint(np.sqrt(case.histogram) * _ONE).astype(_ROOT).tobytes(),
         )
@@ -101,6 +116,19 @@ def dictionaries(db: Connection) -> list[str]:
     return found[1:]
 
 
+def adopt(db: Connection, dictionary: str) -> None:
+    """Record the node's dictionary, by which `census` tells the cases that are outdated."""
+    db.execute(update(origin).values(dictionary=dictionary))
+
+
+def census(db: Connection) -> Census:
+    """It reads a whole index, so it is for a command and not for a tick."""
+    adopted = db.scalar(select(origin.c.dictionary))
+    counts = db.execute(select(cases.c.dictionary, func.count()).group_by(cases.c.dictionary)).all()
+    outdated = sum(count for name, count in counts if adopted not in (None, name))
+    return Census(sum(count for _, count in counts), outdated)
+
+
 def any_queued(db: Connection, selection: Selection) -> bool:
     queued = exists().select_from(jobs.join(films).join(studies)).where(*selection.conditions())
     return bool(db.scalar(select(queued)))
@@ -115,6 +143,7 @@ def _read(db: Connection, condition: ColumnElement[bool]) -> dict[int, Case]:
             np.square(np.frombuffer(row.roots, _ROOT) / np.float32(_ONE), dtype=np.float32),
             row.category,
             findings_from_json(row.scores),
+            Frame(**row.frame),
             row.confirmed,
         )
         for row in db.execute(found.order_by(cases.c.key))

@@ -3,12 +3,13 @@
 import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import OperationalError
 
+from triage_node.errors import TriageError
 from triage_node.store.folder import DataFolder
 
 # A full disk or a locked database: no fault of a film's, and worth another try.
@@ -50,12 +51,20 @@ class Store:
                     raise
                 time.sleep(1)
 
+    def scrub(self) -> None:
+        """Leave nothing of deleted rows in the log. In the pages, `secure_delete` has done so."""
+        with closing(self._engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if any(busy for busy, *_ in cursor.fetchall()):
+                raise TriageError("a long query keeps old data in the database's log; try again")
+
     def close(self) -> None:
         self._engine.dispose()
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
     connection.execute("PRAGMA case_sensitive_like = ON")  # as in DICOM, and an index can serve it
 

@@ -31,6 +31,11 @@ class Disk:
         return self.free - min(2**30, self.total // 10)
 
     @property
+    def is_ample(self) -> bool:
+        """Whether films can be indexed, and as much again as the reserve be left for live ones."""
+        return self.spare > self.free - self.spare
+
+    @property
     def is_low(self) -> bool:
         """Whether there is no room for a film of the usual size."""
         return self.spare < min(2**25, self.total // 100)
@@ -101,6 +106,13 @@ class DataFolder:
             _move_durably(Path(name), self.reduced(digest))
         finally:
             Path(name).unlink(missing_ok=True)
+
+    def discard(self, digest: str) -> None:
+        """Delete a film's file and its reduced copy, durably."""
+        for path in (self.film(digest), self.reduced(digest)):
+            with suppress(FileNotFoundError):
+                path.unlink()
+                _sync(path.parent)
 
     def sweep_spool(self, older_than: float = 600) -> None:
         """Remove what broken transfers left behind. None of it was acknowledged."""

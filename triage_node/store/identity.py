@@ -29,6 +29,9 @@ KEYWORDS = {
     "instance_number": "InstanceNumber",
 }
 
+# Their scanners store screens and dose sheets as Secondary Captures.
+OTHER_MODALITIES = ("CT", "MR", "US", "NM", "PT", "MG", "XA", "ECG", "DOC", "SR")
+
 _DESCRIPTIONS = ("BodyPartExamined", "StudyDescription", "SeriesDescription", "ProtocolName")
 _CHEST = re.compile(r"(?<![a-z])(chest|th?[oó]rax|torace|lung|cxr)|胸部", re.IGNORECASE)
 

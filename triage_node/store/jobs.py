@@ -38,6 +38,10 @@ def add(db: Connection, film_id: int, free_at: float = 0) -> None:
     db.execute(insert(jobs).values(film_id=film_id, attempt=0, leased_until=free_at))
 
 
+def any_at_all(db: Connection) -> bool:
+    return db.scalar(select(jobs.c.film_id).limit(1)) is not None
+
+
 def any_free(db: Connection, now: float) -> bool:
     return bool(db.scalar(select(exists().where(jobs.c.leased_until <= now))))
 

@@ -13,9 +13,10 @@ from triage_node.store.aside import AsideFilm
 from triage_node.store.database import Store
 from triage_node.store.folder import DataFolder, Disk
 from triage_node.store.outbox import Backlog
-from triage_node.store.schema import films, jobs, results
+from triage_node.store.schema import UNTIMED, films, jobs, results
 
 HOUR, DAY = 3600, 86_400
+_SENT = films.c.received_at > UNTIMED  # unlike a test of `source`, this is served by an index
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def survey(store: Store, now: float) -> Overview:
         return Overview(
             queued=queued,
             queued_since=queued_since,
-            last_film_at=db.scalar(select(func.max(films.c.received_at))),
+            last_film_at=db.scalar(select(func.max(films.c.received_at)).where(_SENT)),
             set_aside=aside.retriable(db),
             waiting=outbox.waiting(db),
             last_day=_priorities(db, now - DAY),
@@ -62,7 +63,7 @@ def _priorities(db: Connection, since: float) -> dict[Priority, int]:
 
 def _growth(db: Connection, folder: DataFolder, now: float) -> float:
     """Bytes a day over the last week: what came and what it leaves behind, less what went."""
-    first = db.scalar(select(func.min(films.c.received_at)))
+    first = db.scalar(select(func.min(films.c.received_at)).where(_SENT))
     if first is None:
         return 0
     span: float = min(7 * DAY, max(HOUR, now - first))

@@ -62,7 +62,8 @@ studies = Table(
 
 # One row for each distinct file. An instance UID may come again with other content.
 # A film that was indexed has a `source`, and no file, job or report. Its times, and its result's,
-# are 0, which keeps it out of whatever concerns recent films.
+# are UNTIMED, which keeps it out of whatever concerns recent films.
+UNTIMED = -1
 films = Table(
     "films",
     metadata,
@@ -123,6 +124,12 @@ results = Table(
     CheckConstraint("priority IN ('stat', 'high', 'routine', 'not_assessed')", name="priority"),
     CheckConstraint("(priority = 'not_assessed') = (reason IS NOT NULL)", name="reason"),
     Index("outcomes", "made_at", "priority"),
+    Index(
+        "replaced",
+        "replaced_by",
+        sqlite_where=text("replaced_by IS NOT NULL"),
+        postgresql_where=text("replaced_by IS NOT NULL"),
+    ),
 )
 
 cases = Table(
@@ -133,6 +140,7 @@ cases = Table(
     Column("dictionary", Text, nullable=False),
     Column("category", Text, nullable=False),
     Column("scores", JSON, nullable=False),
+    Column("frame", JSON, nullable=False),
     Column("confirmed", JSON, nullable=False),
     Column("roots", LargeBinary, nullable=False),  # of the histogram, as little-endian uint16
     Index("by_dictionary", "dictionary", "key"),

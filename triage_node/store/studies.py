@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, exists, insert, select, update
+from sqlalchemy import Connection, delete, exists, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from triage_node.model.assessment import Priority
@@ -18,14 +18,24 @@ class QuietStudy:
     quiet_at: float
 
 
-def touch(db: Connection, identity: Identity, quiet_at: float) -> int:
-    """Begin the quiet period of a film's study afresh, and return the study's id."""
+def find_or_add(db: Connection, identity: Identity) -> int:
     key = {name: getattr(identity, name) for name in ("study_uid", "patient_id", "issuer")}
     with suppress(IntegrityError), db.begin_nested():
         db.execute(insert(studies).values(key))
-    restart = update(studies).filter_by(**key).values(quiet_at=quiet_at)
-    study_id: int = db.execute(restart.returning(studies.c.id)).scalar_one()
+    study_id: int = db.execute(select(studies.c.id).filter_by(**key)).scalar_one()
     return study_id
+
+
+def touch(db: Connection, identity: Identity, quiet_at: float) -> int:
+    """Begin the quiet period of a film's study afresh, and return the study's id."""
+    study_id = find_or_add(db, identity)
+    db.execute(update(studies).filter_by(id=study_id).values(quiet_at=quiet_at))
+    return study_id
+
+
+def drop_empty(db: Connection, study_ids: Collection[int]) -> None:
+    has_films = exists().where(films.c.study_id == studies.c.id)
+    db.execute(delete(studies).where(studies.c.id.in_(study_ids), ~has_films))
 
 
 def quiet(db: Connection, now: float) -> list[QuietStudy]:

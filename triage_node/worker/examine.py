@@ -1,6 +1,5 @@
 """One job, from the stored file to the commit of its result, its case and its report."""
 
-import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from sqlalchemy import Connection
 
 from triage_node.delivery.report import build_report
 from triage_node.delivery.routing import audience
-from triage_node.imaging import UnreadableFilmError, read_film, read_header, to_jpeg
+from triage_node.imaging import Frame, UnreadableFilmError, read_film, read_header
 from triage_node.model.assessment import Assessment, Priority
 from triage_node.model.file import load_model
 from triage_node.model.model import Model
@@ -21,10 +20,10 @@ from triage_node.store.cases import Case
 from triage_node.store.films import StoredFilm
 from triage_node.store.identity import is_processed_copy
 from triage_node.store.jobs import Job
+from triage_node.store.reading import Reading
 from triage_node.store.results import Result
 from triage_node.worker.versions import corrects, repeats
 
-REDUCED_SIZE = 1024
 SPARE_COPY = "it is a processed copy, and another film of the study was assessed"
 
 log = structlog.get_logger()
@@ -58,7 +57,7 @@ class Examiner:
             film = films.get(db, job.film_id)
             known = results.of_instance(db, film.identity.instance_uid)
         versions = [old for old in known if old.film.source is None]
-        result = self._assess(film, versions)
+        result, frame = self._assess(film, versions)
         original = next((earlier for earlier in versions if repeats(result, earlier)), None)
         corrected = [] if original else [old.film for old in versions if corrects(result, old)]
         with self.store.read() as db:
@@ -74,7 +73,7 @@ class Examiner:
                 results.replace(db, film, by=original.film)
             else:
                 indexed = [old.film for old in known if old.film.source and corrects(result, old)]
-                self._take_over(db, result, [*indexed, *corrected])
+                self._take_over(db, result, frame, [*indexed, *corrected])
             if draft:
                 told = outbox.recipients(db, draft.supersedes)
                 destinations = audience(self.settings, result.assessment.priority, told)
@@ -89,7 +88,9 @@ class Examiner:
             corrects=[earlier.id for earlier in corrected],
         )
 
-    def _take_over(self, db: Connection, result: Result, earlier: Sequence[StoredFilm]) -> None:
+    def _take_over(
+        self, db: Connection, result: Result, frame: Frame, earlier: Sequence[StoredFilm]
+    ) -> None:
         """Make the film a case in place of its earlier versions, and keep what was confirmed."""
         confirmed: dict[str, bool] = {}
         for film in earlier:
@@ -97,21 +98,22 @@ class Examiner:
                 confirmed |= old.confirmed
             cases.remove(db, film.id)
             results.replace(db, film, by=result.film)
-        if case := Case.of(result.film, self.model.encoder.identity, result.assessment):
+        if case := Case.of(result.film, self.model.encoder.identity, result.assessment, frame):
             cases.put(db, replace(case, confirmed=confirmed))
 
-    def _assess(self, stored: StoredFilm, versions: Sequence[Result]) -> Result:
+    def _assess(self, stored: StoredFilm, versions: Sequence[Result]) -> tuple[Result, Frame]:
         path = self.store.folder.film(stored.digest)
         try:
             # A film that was assessed before is assessed again, since this may correct it.
             if not any(old.assessed for old in versions) and self._is_spare_copy(stored):
-                return Result(stored, Assessment.declined(SPARE_COPY), self.model.identity)
+                return Result(stored, Assessment.declined(SPARE_COPY), self.model.identity), Frame()
             film = read_film(path)
         except UnreadableFilmError as error:
-            return Result(stored, Assessment.declined(str(error)), self.model.identity)
-        self.store.folder.keep_reduced(stored.digest, to_jpeg(film.image, REDUCED_SIZE))
-        pixel_digest = hashlib.sha256(film.image.tobytes()).hexdigest()
-        return Result(stored, self.model.assess_film(film), self.model.identity, pixel_digest)
+            return Result(stored, Assessment.declined(str(error)), self.model.identity), Frame()
+        reading = Reading.of(film, self.model)
+        self.store.folder.keep_reduced(stored.digest, reading.reduced)
+        result = Result(stored, reading.assessment, self.model.identity, reading.pixel_digest)
+        return result, reading.frame
 
     def _is_spare_copy(self, film: StoredFilm) -> bool:
         """The model knows plain films, so a processed one counts only if it stands alone."""

@@ -38,11 +38,24 @@ def existing_store(data_dir: Path) -> Iterator[Store]:
             f"there is no node's data in {data_dir}: {error.strerror}; give --data-dir or --config"
         ) from None
     with closing(Store(data_dir)) as store, _explained(store):
-        with store.read() as db:
-            revision = MigrationContext.configure(db).get_current_revision()
-        if revision != ScriptDirectory.from_config(_config()).get_current_head():
+        if _revision(store) != ScriptDirectory.from_config(_config()).get_current_head():
             raise TriageError(f"{store.folder.database} is from another version of triage-node")
         yield store
+
+
+@contextmanager
+def new_or_existing_store(data_dir: Path) -> Iterator[Store]:
+    """An older store is left for the node to migrate, since an older node may be using it."""
+    with closing(Store(data_dir)) as store, _explained(store):
+        if _revision(store) is None:
+            migrate(store)
+    with existing_store(data_dir) as store:
+        yield store
+
+
+def _revision(store: Store) -> str | None:
+    with store.read() as db:
+        return MigrationContext.configure(db).get_current_revision()
 
 
 def _config() -> Config:

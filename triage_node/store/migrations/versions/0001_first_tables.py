@@ -96,6 +96,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("film_id", name=op.f("pk_results")),
     )
     op.create_index(op.f("ix_results_set_aside"), "results", ["set_aside"], unique=False)
+    op.create_index(
+        "replaced",
+        "results",
+        ["replaced_by"],
+        unique=False,
+        sqlite_where=sa.text("replaced_by IS NOT NULL"),
+        postgresql_where=sa.text("replaced_by IS NOT NULL"),
+    )
     op.create_index("outcomes", "results", ["made_at", "priority"], unique=False)
     op.create_table(
         "cases",
@@ -104,6 +112,7 @@ def upgrade() -> None:
         sa.Column("dictionary", sa.Text(), nullable=False),
         sa.Column("category", sa.Text(), nullable=False),
         sa.Column("scores", sa.JSON(), nullable=False),
+        sa.Column("frame", sa.JSON(), nullable=False),
         sa.Column("confirmed", sa.JSON(), nullable=False),
         sa.Column("roots", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["film_id"], ["results.film_id"], name=op.f("fk_cases_film_id")),

@@ -1,0 +1,23 @@
+"""Erasing films from the files, the database and the index."""
+
+from collections.abc import Callable, Sequence
+
+from sqlalchemy import Connection
+
+from triage_node.archive.search import Archive
+from triage_node.store import erasure
+from triage_node.store.films import StoredFilm
+
+
+def erase(archive: Archive, chosen: Callable[[Connection], Sequence[StoredFilm]]) -> int:
+    """Returns how many films went. A second call completes one that was cut short."""
+    store = archive.store
+    with store.write() as db:
+        doomed = chosen(db)
+        erasure.check_settled(db, doomed)
+        erasure.delete_rows(db, doomed)
+        for film in doomed:  # before the commit, after which nothing would name the files
+            store.folder.discard(film.digest)
+    archive.feed.purge()
+    store.scrub()
+    return len(doomed)

@@ -1,0 +1,50 @@
+"""triage-node erase"""
+
+import sys
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from triage_node.cli.options import ModelFile
+from triage_node.cli.serve import Config, DataDir
+from triage_node.errors import TriageError
+
+
+def erase(
+    patient: Annotated[str | None, typer.Argument(help="The Patient ID.")] = None,
+    issuer: Annotated[str | None, typer.Option(help="Its issuer, if there are several.")] = None,
+    study: Annotated[
+        str | None, typer.Option(metavar="UID", help="Instead, erase one study.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask, even on a terminal.")] = False,
+    config: Config = None,
+    data_dir: DataDir = None,
+    model_file: ModelFile = None,
+) -> None:
+    """Erase a patient's films, cases and reports from the node, for good."""
+    from triage_node.settings import load_settings
+
+    settings = load_settings(config, data_dir=data_dir, model=model_file)
+
+    from triage_node.archive import erasing
+    from triage_node.archive.search import Archive
+    from triage_node.store import erasure
+    from triage_node.store.migrations import existing_store
+    from triage_node.worker.examine import site_model
+
+    if patient is not None and study is None:
+        chosen = partial(erasure.of_patient, patient_id=patient, issuer=issuer)
+    elif patient is None and study is not None:
+        chosen = partial(erasure.of_study, study_uid=study)
+    else:
+        raise TriageError("give either a patient's ID or --study")
+    with existing_store(settings.data_dir) as store:
+        with store.read() as db:
+            found = chosen(db)
+        if found and sys.stdin.isatty() and not yes:
+            typer.confirm(f"Erase {len(found)} films, with their cases and reports?", abort=True)
+        count = erasing.erase(Archive(store, site_model(settings)), chosen)
+    if not count:
+        raise TriageError(f"the node has no film of this {'study' if study else 'patient'}")
+    typer.echo(f"Films erased: {count}")
