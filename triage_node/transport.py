@@ -36,7 +36,7 @@ class Transport(AssociationSocket):
         self.fault: OSError | None = None
         self._connection = connection
         self._unread = bytearray(already_read)
-        self._heard_at = time.monotonic()
+        self._used_at = time.monotonic()
         if association.is_acceptor:
             super().__init__(association, client_socket=connection)
         else:
@@ -45,7 +45,7 @@ class Transport(AssociationSocket):
 
     @property
     def silent_for(self) -> float:
-        return time.monotonic() - self._heard_at
+        return time.monotonic() - self._used_at
 
     @property
     def patience(self) -> float:
@@ -76,11 +76,15 @@ class Transport(AssociationSocket):
         try:
             while len(data) < nr_bytes and (more := self._connection.recv(nr_bytes - len(data))):
                 data += more
-                self._heard_at = time.monotonic()
+                self._used_at = time.monotonic()
         except OSError as error:
             self.fault = self.fault or error
             raise
         return data
+
+    def send(self, bytestream: bytes) -> None:
+        super().send(bytestream)
+        self._used_at = time.monotonic()  # a caller that is being answered is not idle
 
     def cut_off(self, cause: str) -> None:
         self.fault = self.fault or ConnectionAbortedError(cause)

@@ -67,7 +67,7 @@ class Progress:
         if self.remaining:
             response.NumberOfRemainingSuboperations = len(self.remaining)
         if comment:
-            response.ErrorComment = error_comment(comment)
+            response.ErrorComment = error_comment(comment)  # type: ignore[assignment]
         if self._failed and status is not Status.PENDING:
             response.Identifier = self._list_of_failures()
         if not is_over(event.assoc):

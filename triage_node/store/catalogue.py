@@ -136,7 +136,8 @@ def _source(
     # A study matches these if any of its instances does.
     columns |= {"ModalitiesInStudy": named["modality"], "SOPClassesInStudy": named["sop_class"]}
     labelled = (column.label(name) for name, column in (named | more).items())
-    return select(*labelled, films.c.study_id, films.c.digest), columns
+    rows: Select[Any] = select(films.c.study_id).add_columns(films.c.digest, *labelled)
+    return rows, columns
 
 
 def _stands(film_id: ColumnElement[int]) -> Condition:

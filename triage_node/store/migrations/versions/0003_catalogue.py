@@ -23,8 +23,8 @@ def upgrade() -> None:
         for name in names:
             op.add_column(table, sa.Column(name, sa.Text(), nullable=False, server_default=""))
     _fill()
-    for table, names in _INDEXED.items():
-        for name in names:
+    for table, indexed in _INDEXED.items():
+        for name in indexed:
             op.create_index(op.f(f"ix_{table}_{name}"), table, [name])
 
 
