@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from sqlalchemy import update
 
@@ -5,7 +7,7 @@ from tests.dicom.queries import find, findscu
 from tests.exams import admit, altered, assessed, blank, settle, study_of
 from triage_node.dicom import find as service
 from triage_node.model.assessment import Assessment, Priority
-from triage_node.store import audit, films, results, schema
+from triage_node.store import audit, films, indexed, results, schema
 from triage_node.store.audit import Disclosure
 from triage_node.store.identity import Identity
 
@@ -62,6 +64,22 @@ def test_list_of_todays_stat_series_has_no_report_that_was_corrected(serve, stor
     (series,), _ = findscu(port, "SERIES", StudyDate=TODAY, SeriesDescription="TRIAGE STAT*")
     assert series.StudyInstanceUID == urgent.StudyInstanceUID
     assert descriptions(port, StudyInstanceUID=mistaken.StudyInstanceUID) == ["TRIAGE ROUTINE"]
+
+
+def test_film_that_came_again_is_listed_once_and_as_it_stands(serve, store):
+    film = blank(InstanceNumber=1)
+    settle(store, film, STAT)
+    admit(store, altered(film, InstanceNumber=2))
+    (image,), _ = find(serve(), "IMAGE", InstanceNumber="", NumberOfStudyRelatedInstances="")
+    assert (image.InstanceNumber, image.NumberOfStudyRelatedInstances) == (1, 1)
+
+
+def test_indexed_film_is_at_the_pacs_unless_it_was_a_plain_picture(serve, store):
+    with store.write() as db:
+        indexed.add(db, "a", Identity.of(blank(PatientID="DICOM")), "a.dcm")
+        indexed.add(db, "b", replace(Identity.of(blank(PatientID="PNG")), sop_class=""), "b.png")
+    answers, _ = find(serve(pacs=["ORTHANC@127.0.0.1:4242"]), "STUDY", PatientID="")
+    assert {a.PatientID: a.RetrieveAETitle for a in answers} == {"DICOM": "ORTHANC", "PNG": ""}
 
 
 def test_notice_is_listed_until_a_film_of_its_study_is_assessed(serve, store):

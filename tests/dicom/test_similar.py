@@ -34,7 +34,7 @@ def test_findscu_can_ask_every_query_that_the_archive_answers(serve, store, film
         (2, "", {}),
         (1, "order=l1", {"order": Order.L1}),
         (1, "*roi=0,.5,.5,.5 top=3*", {"region": Region(0, 0.5, 0.5, 0.5), "top": 3}),
-        (1, "finding=effusion", {"finding": "effusion"}),
+        (1, "finding=Effusion", {"finding": "effusion"}),
     ]:
         uids = [film.StudyInstanceUID for film in films[:count]]
         keys = {"StudyInstanceUID": "\\".join(uids), "StudyDescription": text}
@@ -59,17 +59,19 @@ def test_patient_root_is_answered_at_every_level_with_where_to_retrieve(serve, f
         assert (answer[key].value[:3], answer.RetrieveAETitle) == ("#01", "TRIAGE")
 
 
-def test_bad_option_fails_with_a_comment(serve):
-    port = serve()
+def test_bad_option_fails_with_a_comment(serve, films):
+    port, named = serve(), {"AccessionNumber": films[0].AccessionNumber}
     for text, comment in [
         ("findings=edema", "The options are"),
         ("top=1 top=2", "once"),
         ("finding=", "with a value"),
+        ("finding=?", "must be a name"),
+        ("finding=efusion", "Neither the model nor"),
         ("top=0", "from 1 to 100"),
         ("order=best", "findings or l1"),
         ("roi=0,0,2,2", "within the image"),
     ]:
-        _, (status,) = find(port, "STUDY", SIMILAR, AccessionNumber="1", StudyDescription=text)
+        _, (status,) = find(port, "STUDY", SIMILAR, StudyDescription=text, **named)
         assert (status.Status, comment in status.ErrorComment) == (0xA900, True), status
 
 

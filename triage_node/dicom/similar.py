@@ -18,6 +18,7 @@ from triage_node.store.cases import Selection
 from triage_node.store.catalogue import Instance, Level
 from triage_node.store.identity import KEYWORDS
 from triage_node.store.matching import BadQueryError
+from triage_node.training.labels import as_name
 
 MAX_TOP = 100
 
@@ -55,7 +56,10 @@ class Options:
             region = Region.parse(given["roi"]) if "roi" in given else None
         except TriageError as error:
             raise BadQueryError(str(error)) from None
-        return cls(int(top), region, given.get("finding"), Order(order))
+        finding = as_name(given["finding"]) if "finding" in given else None
+        if finding == "":
+            raise BadQueryError("finding must be a name, such as effusion")
+        return cls(int(top), region, finding, Order(order))
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,10 @@ class SimilarCases:
     def _search(self, query: Query) -> Outcome[tuple[Sequence[Match], Options]]:
         options = Options.parse(query.given.get(_free_text(query), ""))
         matches = self.archive.similar(_selection(query), **vars(options))
+        scored = self.archive.model.findings
+        known = scored.calibrations if scored else {}
+        if options.finding and not matches and options.finding not in known:
+            raise BadQueryError("Neither the model nor a comparable case has that finding")
         if query.level is Level.PATIENT:
             nearest: dict[object, Match] = {}
             for match in matches:
