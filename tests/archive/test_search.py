@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from tests import films
 from tests.exams import admit, assessed, blank, bundled, settle, study_of
-from triage_node.archive.search import Archive, NoQueryFilmError
-from triage_node.model.assessment import CHEST_LATERAL, Assessment
+from triage_node.archive.search import Archive, Basis, NoQueryFilmError, Order, Region
+from triage_node.errors import TriageError
+from triage_node.imaging import Frame, read_film
+from triage_node.model.assessment import CHEST_LATERAL, Assessment, Priority
 from triage_node.store import cases, results
 from triage_node.store.cases import Selection
 
@@ -81,3 +86,83 @@ def test_query_without_a_film_says_why(store):
     ]:
         with pytest.raises(NoQueryFilmError, match=message):
             search(store, query)
+
+
+def test_many_films_of_one_study_and_stale_keys_do_not_shorten_the_list(store, archive):
+    query, crowded = add(store, 0.5), blank()
+    for _ in range(5):
+        add(store, 0.5, **study_of(crowded))
+    gone, far = add(store, 0.45), add(store, 0.1)
+    archive.feed.catch_up()
+    with store.write() as db:
+        cases.remove(db, results.of_instance(db, gone.SOPInstanceUID)[0].film.id)
+    matches = archive.similar(Selection(study_uid=[query.StudyInstanceUID]), top=2)
+    assert [match.result.film.identity.study_uid for match in matches] == [
+        crowded.StudyInstanceUID,
+        far.StudyInstanceUID,
+    ]
+
+
+def test_label_overrules_the_model_and_each_finding_says_whose_it_is(store, archive):
+    query = Selection(study_uid=[add(store, 0.5).StudyInstanceUID])
+    for priority, share, confirmed in [
+        (Priority.HIGH, 0.4, {}),
+        (Priority.HIGH, 0.5, {"effusion": False}),
+        (Priority.ROUTINE, 0.3, {"effusion": True, "nodule": True}),
+    ]:
+        film = settle(store, blank(), assessed(priority, [share, 1 - share])).film
+        archive.feed.catch_up()
+        with store.write() as db:
+            cases.put(db, replace(cases.of_film(db, film.id), confirmed=confirmed))
+    assert [match.findings for match in archive.similar(query, finding="effusion")] == [
+        {"effusion": Basis.MODEL},
+        {"effusion": Basis.CONFIRMED, "nodule": Basis.CONFIRMED},
+    ]
+
+
+def test_default_order_prefers_the_query_s_finding_and_l1_only_looks(store, archive):
+    query, alike, sharing = (
+        settle(store, blank(), assessed(priority, [share, 1 - share])).film
+        for priority, share in [
+            (Priority.HIGH, 0.5),
+            (Priority.ROUTINE, 0.5),
+            (Priority.HIGH, 0.49),
+        ]
+    )
+    selection = Selection(study_uid=[query.identity.study_uid])
+    for options, expected in [({}, [sharing, alike]), ({"order": Order.L1}, [alike, sharing])]:
+        assert [m.result.film for m in archive.similar(selection, **options)] == expected
+
+
+def test_region_is_of_the_file_s_picture_however_that_was_cropped_and_turned(tmp_path):
+    def weights(pixels, region, **header):
+        read = read_film(films.save(films.film(pixels, **header), tmp_path / "film"))
+        return region.weights(bundled().encoder, read.frame)
+
+    pixels = films.chest()
+    plain = weights(pixels, Region(0, 0.5, 0.4, 0.5))
+    assert set(plain) == {1, 10}
+    assert 0.1 < (plain == 10).mean() < 0.3
+    beside_a_border = np.hstack([np.zeros_like(pixels), pixels])
+    assert (weights(beside_a_border, Region(0.5, 0.5, 0.2, 0.5)) == plain).mean() > 0.995
+    turned = weights(np.rot90(pixels), Region(0.5, 0.6, 0.5, 0.4), PatientOrientation=["F", "R"])
+    assert (turned == plain).mean() > 0.995
+
+
+def test_region_favours_the_case_that_is_alike_within_it(store, archive):
+    region = Region(0, 0, 0.5, 0.5)
+    inside = region.weights(bundled().encoder, Frame()) > 1
+    bins = [*np.flatnonzero(inside)[:2], *np.flatnonzero(~inside)[:2]]
+    query, alike_within, alike_overall = (
+        settle(store, blank(), assessed(histogram=np.bincount(bins, shares))).film
+        for shares in ([0.25] * 4, [0.25, 0.25, 0.45, 0.05], [0.3, 0.2, 0.25, 0.25])
+    )
+    selection = Selection(study_uid=[query.identity.study_uid])
+    assert archive.similar(selection)[0].result.film == alike_overall
+    assert archive.similar(selection, region=region)[0].result.film == alike_within
+
+
+@pytest.mark.parametrize("text", ["1,2,3", "100,100,50,50", "0,0,0,1", "nan,0,1,1", "a,b,c,d"])
+def test_region_that_is_not_four_fractions_is_refused(text):
+    with pytest.raises(TriageError, match="region"):
+        Region.parse(text)

@@ -130,7 +130,9 @@ def test_worker_that_lost_its_lease_commits_nothing(store, model):
 def judged(store, film, priority, **settings):
     """The report on a film, from a model that gives it this priority."""
     film_id = admit(store, film)
-    model = SimpleNamespace(identity="test", assess_film=lambda _: assessed(priority))
+    model = SimpleNamespace(
+        encoder=load_model().encoder, identity="test", assess_film=lambda _: assessed(priority)
+    )
     Examiner(store, model, Settings(**settings)).examine(claim(store))
     with store.read() as db:
         return reports.on_film(db, film_id)

@@ -1,6 +1,7 @@
 """Erasing films from the files, the database and the index."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
@@ -9,8 +10,16 @@ from triage_node.store import erasure
 from triage_node.store.films import StoredFilm
 
 
-def erase(archive: Archive, chosen: Callable[[Connection], Sequence[StoredFilm]]) -> int:
-    """Returns how many films went. A second call completes one that was cut short."""
+@dataclass(frozen=True)
+class Erased:
+    """Unless it is `traceless`, the database's file may keep a stray copy of an identifier."""
+
+    films: int
+    traceless: bool
+
+
+def erase(archive: Archive, chosen: Callable[[Connection], Sequence[StoredFilm]]) -> Erased:
+    """A second call completes one that was cut short."""
     store = archive.store
     with store.write() as db:
         doomed = chosen(db)
@@ -19,5 +28,4 @@ def erase(archive: Archive, chosen: Callable[[Connection], Sequence[StoredFilm]]
         for film in doomed:  # before the commit, after which nothing would name the files
             store.folder.discard(film.digest)
     archive.feed.purge()
-    store.scrub()
-    return len(doomed)
+    return Erased(len(doomed), store.scrub())

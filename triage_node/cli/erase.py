@@ -44,7 +44,14 @@ def erase(
             found = chosen(db)
         if found and sys.stdin.isatty() and not yes:
             typer.confirm(f"Erase {len(found)} films, with their cases and reports?", abort=True)
-        count = erasing.erase(Archive(store, site_model(settings)), chosen)
-    if not count:
-        raise TriageError(f"the node has no film of this {'study' if study else 'patient'}")
-    typer.echo(f"Films erased: {count}")
+        erased = erasing.erase(Archive(store, site_model(settings)), chosen)
+    if not erased.films:
+        scrubbed = ", and no trace of one that was erased" if erased.traceless else ""
+        raise TriageError(f"the node has no such film{scrubbed}")
+    typer.echo(f"Films erased: {erased.films}")
+    if not erased.traceless:
+        typer.echo(
+            "The database is too large to rewrite beside a running node, so its file may keep a "
+            "stray identifier. Run this again when the node is stopped.",
+            err=True,
+        )

@@ -17,6 +17,7 @@ STORAGE_ERRORS = (OSError, OperationalError)
 
 # How long a write waits for another. Orthanc waits 10 s for a status, and should get one.
 LOCK_SECONDS = 8
+_BRIEF = 200 << 20  # bytes of database that can be rewritten well within that time
 
 
 class Store:
@@ -51,13 +52,27 @@ class Store:
                     raise
                 time.sleep(1)
 
-    def scrub(self) -> None:
-        """Leave nothing of deleted rows in the log. In the pages, `secure_delete` has done so."""
+    def scrub(self) -> bool:
+        """Leave nothing of deleted rows. False if the database is too large to rewrite just now.
+
+        `secure_delete` zeroes the rows, but not the odd copy that an index left in a page when it
+        was rebalanced. Only VACUUM removes those, and it locks a running node out meanwhile.
+        """
+        rewrite = self.folder.database.stat().st_size < _BRIEF or not self.folder.is_occupied()
         with closing(self._engine.raw_connection()) as connection:
             cursor = connection.cursor()
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            if any(busy for busy, *_ in cursor.fetchall()):
-                raise TriageError("a long query keeps old data in the database's log; try again")
+            try:
+                if rewrite:
+                    private = str(self.folder.spool).replace("'", "''")
+                    cursor.execute(f"PRAGMA temp_store_directory = '{private}'")
+                    cursor.execute("VACUUM")
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                fault = "a query is reading it" if cursor.fetchall()[0][0] else None
+            except sqlite3.OperationalError as error:
+                fault = str(error)
+        if fault:
+            raise TriageError(f"the database may keep traces ({fault}); run the command again")
+        return rewrite
 
     def close(self) -> None:
         self._engine.dispose()
