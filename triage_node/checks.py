@@ -130,7 +130,7 @@ def _peer(peer: Peer) -> str:
 def _reports(settings: Settings, pacs: Destination) -> str:
     if settings.silent:
         return "not tried, as the node is silent"
-    with associate(settings, pacs, [REPORTS]):
+    with associate(settings, pacs, REPORTS):
         return "it accepts Comprehensive SR"
 
 

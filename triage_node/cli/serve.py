@@ -1,5 +1,6 @@
 """triage-node serve"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,10 @@ def serve(
     workers: Annotated[int | None, Option(help="How many films to assess at once.")] = None,
 ) -> None:
     """Run the node, until SIGTERM or Ctrl-C."""
+    # Each worker has a core. These libraries' own threads would spin on the others'.
+    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
+
     from triage_node.settings import load_settings
 
     settings = load_settings(

@@ -19,7 +19,11 @@ from triage_node.settings import Settings
 from triage_node.store import Store, outbox
 from triage_node.store.outbox import Message
 
-REPORTS = build_context(ComprehensiveSRStorage, [ExplicitVRLittleEndian, ImplicitVRLittleEndian])
+# Offered apart, so that a report goes as it is stored where it may. To convert it costs far more.
+REPORTS = [
+    build_context(ComprehensiveSRStorage, syntax)
+    for syntax in (ExplicitVRLittleEndian, ImplicitVRLittleEndian)
+]
 
 log = structlog.get_logger()
 
@@ -53,7 +57,7 @@ class Sender(Loop):
         if time.monotonic() < self._next_call or not (first := self._next_message()):
             return False
         try:
-            with self._line.call([REPORTS]) as association:
+            with self._line.call(REPORTS) as association:
                 self._failed_calls = 0
                 while message := self._next_message():
                     if not self._send(association, message):
