@@ -159,13 +159,13 @@ class Node:
 class Pacs:
     """Receives reports. It answers with `statuses` in turn, and after those with success."""
 
-    def __init__(self, statuses=()):
+    def __init__(self, statuses=(), syntaxes=None):
         self.port = free_port()
         self.address = f"PACS@{LOOPBACK}:{self.port}"
         self.statuses = list(statuses)
         self.reports = []
         self._ae = AE("PACS")
-        self._ae.add_supported_context(ComprehensiveSRStorage)
+        self._ae.add_supported_context(ComprehensiveSRStorage, syntaxes)
 
     def __enter__(self):
         handlers = [(evt.EVT_C_STORE, self._receive)]

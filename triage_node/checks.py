@@ -135,7 +135,7 @@ def _reports(settings: Settings, pacs: Destination) -> str:
 
 
 def _move_destination(settings: Settings, destination: Destination) -> str:
-    with associate(settings, destination, [REPORTS, *map(build_context, RADIOGRAPHS)]) as called:
+    with associate(settings, destination, [*REPORTS, *map(build_context, RADIOGRAPHS)]) as called:
         kinds = {context.abstract_syntax for context in called.accepted_contexts}
     takes = {"films": kinds & set(RADIOGRAPHS), "reports": kinds - set(RADIOGRAPHS)}
     return f"it accepts {' and '.join(name for name, accepted in takes.items() if accepted)}"

@@ -1,6 +1,10 @@
 import socket
 from contextlib import contextmanager
 
+import pytest
+from pydicom.uid import ExplicitVRLittleEndian as Explicit
+from pydicom.uid import ImplicitVRLittleEndian as Implicit
+
 from tests.exams import assessed, blank, settle, study_of
 from tests.nodes import LOOPBACK, Pacs, wait_for
 from triage_node.delivery.sender import Sender
@@ -94,3 +98,11 @@ def test_reports_on_one_study_arrive_in_the_order_in_which_they_were_made(store)
         deliver_all(store, sender_to(store, pacs.address))
     order = [report.SeriesDescription.split()[1].strip(":") for report in pacs.reports]
     assert order == ["ROUTINE", "STAT", "HIGH"]
+
+
+@pytest.mark.parametrize("syntaxes", [[Implicit], [Implicit, Explicit]])
+def test_report_is_converted_only_for_a_pacs_that_needs_it(store, syntaxes):
+    with Pacs(syntaxes=syntaxes) as pacs:
+        queue(store, pacs.address, Priority.HIGH)
+        deliver_all(store, sender_to(store, pacs.address))
+    assert [report.original_encoding[0] for report in pacs.reports] == [Explicit not in syntaxes]
