@@ -2,8 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, event
@@ -11,6 +11,7 @@ from sqlalchemy.exc import OperationalError
 
 from triage_node.errors import TriageError
 from triage_node.store.folder import DataFolder
+from triage_node.store.turns import Turns
 
 # A full disk or a locked database: no fault of a film's, and worth another try.
 STORAGE_ERRORS = (OSError, OperationalError)
@@ -31,15 +32,22 @@ class Store:
         )
         event.listen(self._engine, "connect", _configure)
         event.listen(self._engine, "begin", _begin)
-        self._writer = self._engine.execution_options(writes=True)
+        self._turns = Turns(data_dir)
 
     def read(self) -> AbstractContextManager[Connection]:
         """A snapshot, which neither waits for a writer nor holds one up."""
         return self._engine.connect()
 
-    def write(self) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
         """A transaction, which is on disk when the block ends."""
-        return self._writer.begin()
+        deadline = time.monotonic() + LOCK_SECONDS
+        with (
+            self._turns.turn(deadline),
+            self._engine.connect() as db,
+            db.execution_options(write_by=deadline).begin(),
+        ):
+            yield db
 
     def insist(self, change: Callable[[Connection], None], give_up: Callable[[], bool]) -> None:
         """Commit a change, and wait out a locked database or a full disk to do so."""
@@ -85,5 +93,17 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _begin(db: Connection) -> None:
-    # A transaction that reads first and takes the write lock later fails instead of waiting.
-    db.exec_driver_sql("BEGIN IMMEDIATE" if db.get_execution_options().get("writes") else "BEGIN")
+    if (deadline := db.get_execution_options().get("write_by")) is None:
+        db.exec_driver_sql("BEGIN")
+        return
+    _wait_at_most(db, deadline - time.monotonic())  # for a program that takes no turns
+    try:
+        # A transaction that reads first and takes the write lock later fails instead of waiting.
+        db.exec_driver_sql("BEGIN IMMEDIATE")
+    finally:
+        _wait_at_most(db, LOCK_SECONDS)
+
+
+def _wait_at_most(db: Connection, seconds: float) -> None:
+    with closing(db.connection.cursor()) as cursor:
+        cursor.execute(f"PRAGMA busy_timeout = {max(0, round(1000 * seconds))}")

@@ -69,7 +69,7 @@ class DataFolder:
                 raise TriageError(f"cannot write to {self.root / part}; check its owner and mode")
         with _descriptor(self.root) as descriptor:
             for _ in range(10):  # `is_occupied` holds the lock for an instant
-                if _lock(descriptor, fcntl.LOCK_EX):
+                if try_lock(descriptor, fcntl.LOCK_EX):
                     break
                 time.sleep(0.1)
             else:
@@ -79,7 +79,7 @@ class DataFolder:
 
     def is_occupied(self) -> bool:
         with _descriptor(self.root) as descriptor:
-            return not _lock(descriptor, fcntl.LOCK_SH)
+            return not try_lock(descriptor, fcntl.LOCK_SH)
 
     def disk(self) -> Disk:
         usage = shutil.disk_usage(self.root)
@@ -136,7 +136,7 @@ def _sync(path: Path) -> None:
         os.fsync(descriptor)
 
 
-def _lock(descriptor: int, kind: int) -> bool:
+def try_lock(descriptor: int, kind: int) -> bool:
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
