@@ -12,6 +12,7 @@ from triage_node.housekeeping.notices import close_quiet_studies
 from triage_node.housekeeping.retention import Retention
 from triage_node.line import Line
 from triage_node.settings import Settings
+from triage_node.store import erasure
 from triage_node.store.overview import DAY
 
 
@@ -61,6 +62,22 @@ def test_catching_up_goes_no_further_back_than_its_hours(site, store, monkeypatc
     assert moved == []
     catch_up.run(time.time())
     assert len(moved) == 1
+
+
+def test_erased_film_is_not_fetched_again(site, store, monkeypatch):
+    orthanc, node = site
+    moved = []
+    monkeypatch.setattr("triage_node.dicom.pacs.Pacs.move", lambda *_, **keys: moved.append(keys))
+    erased, missed = blank(**taken()), blank(**taken())
+    for film in (erased, missed):
+        orthanc.upload(film)
+    for _ in range(2):  # it may be sent, and erased, once more
+        stored = settle(store, erased, assessed()).film
+        with store.write() as db:
+            erasure.delete_rows(db, [stored])
+    settings = Settings(pacs=node.settings["pacs"])
+    CatchUp(store, Line(settings, settings.archive), hours=1).run(time.time())
+    assert [keys["SOPInstanceUID"] for keys in moved] == [missed.SOPInstanceUID]
 
 
 def test_only_films_that_orthanc_holds_are_deleted(site, store):

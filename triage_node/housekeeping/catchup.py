@@ -10,7 +10,7 @@ from triage_node.dicom.pacs import FIND, MOVE, Pacs, RefusedError, asking
 from triage_node.errors import TriageError
 from triage_node.housekeeping.listing import Study, chest_films, studies
 from triage_node.line import Line
-from triage_node.store import Store, films
+from triage_node.store import Store, erasure, films
 from triage_node.store.overview import HOUR
 
 log = structlog.get_logger()
@@ -59,11 +59,12 @@ class CatchUp:
         return not refusals
 
     def _missed(self, pacs: Pacs, study: Study) -> Iterator[dict[str, str]]:
-        """The keys that name each chest film that the node lacks."""
+        """The keys that name each chest film that the node lacks, and has not erased."""
         for keys in chest_films(pacs, study):
+            uid = keys["SOPInstanceUID"]
             with self._store.read() as db:
-                is_held = films.has_instance(db, keys["SOPInstanceUID"])
-            if not is_held:
+                has_come = films.has_instance(db, uid) or erasure.was_erased(db, uid)
+            if not has_come:
                 yield keys
 
 

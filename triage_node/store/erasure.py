@@ -1,13 +1,14 @@
 """Deleting the rows of a patient. The audit record is no part of them."""
 
+import hashlib
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, select
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from triage_node.errors import TriageError
 from triage_node.store import studies as study_store
 from triage_node.store.films import SELECT, StoredFilm
-from triage_node.store.schema import cases, films, jobs, outbox, reports, results, studies
+from triage_node.store.schema import cases, erased, films, jobs, outbox, reports, results, studies
 
 
 def of_patient(db: Connection, patient_id: str, issuer: str | None) -> list[StoredFilm]:
@@ -52,6 +53,17 @@ def delete_rows(db: Connection, doomed: Sequence[StoredFilm]) -> None:
         db.execute(delete(table).where(table.c.film_id.in_(ids)))
     db.execute(delete(films).where(films.c.id.in_(ids)))
     study_store.drop_empty(db, {film.study_id for film in doomed})
+    for uid in {film.identity.instance_uid for film in doomed}:
+        if not was_erased(db, uid):
+            db.execute(insert(erased).values(uid_digest=_digest(uid)))
+
+
+def was_erased(db: Connection, instance_uid: str) -> bool:
+    return bool(db.scalar(select(exists().where(erased.c.uid_digest == _digest(instance_uid)))))
+
+
+def _digest(uid: str) -> str:
+    return hashlib.sha256(uid.encode(errors="surrogatepass")).hexdigest()
 
 
 def _with_versions(db: Connection, found: list[StoredFilm]) -> list[StoredFilm]:

@@ -191,6 +191,9 @@ outbox = Table(
     ),
 )
 
+# The SHA-256 of each erased film's SOP Instance UID, so that catching up does not fetch it again.
+erased = Table("erased", metadata, Column("uid_digest", Text, primary_key=True))
+
 # The audit record.
 inquiries = Table(
     "inquiries",
