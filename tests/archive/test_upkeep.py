@@ -7,16 +7,18 @@ import pytest
 from sqlalchemy import delete, update
 
 from tests.exams import admit, assessed, blank, bundled, settle
-from triage_node.archive import feed
+from triage_node.archive import feed, index
 from triage_node.archive.erasing import Erased, erase
 from triage_node.archive.opening import open_archive
 from triage_node.archive.search import Archive, Basis, NoQueryFilmError, Order
+from triage_node.cli.status import status
 from triage_node.errors import TriageError
 from triage_node.housekeeping.upkeep import Upkeep
 from triage_node.imaging import to_jpeg
 from triage_node.peers import Destination
 from triage_node.store import cases, database, erasure, results, schema
 from triage_node.store.cases import Census, Selection
+from triage_node.words.jit import compiled
 
 
 def add(store, share=0.5, report_to=None, **attributes):
@@ -53,6 +55,34 @@ def test_index_that_is_ahead_of_a_restored_database_is_rebuilt(store, archive):
     add(store, 0.25)
     (match,) = restarted.similar(Selection(study_uid=[query.identity.study_uid]), order=Order.L1)
     assert match.distance == pytest.approx(0.5, abs=1e-3)
+
+
+def test_first_query_finds_its_kernels_loaded(store, archive, monkeypatch):
+    kernels = {name: compiled(getattr(index, name).py_func) for name in ("_scan", "_distances")}
+    for name, kernel in kernels.items():
+        monkeypatch.setattr(index, name, kernel)
+    Upkeep(archive).step()
+    assert all(kernel.signatures for kernel in kernels.values())
+    loaded = [kernel.signatures for kernel in kernels.values()]
+    query, other = add(store), add(store)
+    assert found(archive, query) == [other]
+    assert [kernel.signatures for kernel in kernels.values()] == loaded
+
+
+def test_status_shows_how_many_cases_are_yet_to_be_encoded_again(store, other_model, capsys):
+    def line():
+        status(data_dir=store.folder.root)
+        return capsys.readouterr().out.splitlines()[-1]
+
+    image = np.random.default_rng(0).random((256, 256), np.float32)
+    for _ in range(3):
+        store.folder.keep_reduced(add(store).digest, to_jpeg(image, 256))
+    upkeep = Upkeep(Archive(store, other_model))
+    upkeep.step()
+    assert line() == "Cases      3; 1 searchable, 2 yet to be encoded again"
+    while upkeep.step():
+        pass
+    assert line() == "Cases      3"
 
 
 def test_cases_are_encoded_again_for_other_dictionaries_and_keep_their_labels(store, other_model):

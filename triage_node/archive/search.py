@@ -4,11 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
 from sqlalchemy import Connection
 
 from triage_node.archive.feed import Feed
-from triage_node.archive.index import Index, Probe
+from triage_node.archive.index import Entry, Index, Probe
 from triage_node.archive.match import Basis, Match, findings_of
 from triage_node.archive.query import NoQueryFilmError, from_files, from_store
 from triage_node.archive.region import Region
@@ -33,6 +35,16 @@ class Archive:
     def __init__(self, store: Store, model: Model) -> None:
         self.store, self.model = store, model
         self.feed = Feed(store, model)
+
+    def warm_up(self) -> None:
+        """Load or compile the search's kernels on made-up cases, so that no query waits."""
+        self.store.folder.index.mkdir(0o700, exist_ok=True)
+        histogram = np.array([0.25, 0.75], np.float32)
+        with TemporaryDirectory(dir=self.store.folder.index) as folder:
+            index = Index(Path(folder), len(histogram), scored=())
+            # Two, since a field of one row is contiguous, which to numba is another type.
+            index.add([Entry(key, histogram, category="", patient="") for key in (1, 2)])
+            index.nearest([Probe(histogram), Probe(histogram, weights=histogram)], 1, category="")
 
     def similar(
         self,

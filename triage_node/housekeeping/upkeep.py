@@ -13,11 +13,15 @@ class Upkeep(Loop):
         super().__init__("upkeep")
         self._archive = archive
         self._reencoding = Reencoding(archive.store, archive.model)
+        self._is_warm = False
         with archive.store.write() as db:
             cases.adopt(db, archive.model.encoder.identity)
         archive.feed.drop_others()
 
     def step(self) -> bool:
+        if not self._is_warm:
+            self._is_warm = True  # a failure is not to hold up the rest
+            self._archive.warm_up()
         with self._archive.store.read() as db:
             films_wait = jobs.any_at_all(db)
         if not self._archive.feed.advance():
