@@ -55,7 +55,7 @@ class Transport(AssociationSocket):
 
     @property
     def ready(self) -> bool:
-        if not self._is_connected:
+        if not self._is_connected or self.socket is None:
             return False
         connection = self._connection
         if self._unread or self.fault or connection.fileno() < 0:
@@ -96,6 +96,14 @@ class Transport(AssociationSocket):
         primitive.result = "Evt2"  # the connection is confirmed, PS3.8 table 9-10
         self.provider_queue.put(primitive)
         self._ready.set()
+
+    def close(self) -> None:
+        """`_is_connected` stays set. A requestor that finds it cleared takes it that no connection
+        came about, and does not read a rejection that was quicker than itself."""
+        self._shutdown_socket()
+        if self.socket and self._is_connected:
+            self.socket = None
+            self.event_queue.put("Evt17")  # the connection is closed
 
     def _create_socket(self, address: AddressInformation) -> socket.socket:
         return self._connection
