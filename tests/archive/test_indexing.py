@@ -1,12 +1,14 @@
 import multiprocessing
 import shutil
 
+from tests.clock import Clock
 from tests.exams import admit, altered, blank, bundled, chest, claim, leg, study_of
 from tests.films import save
+from triage_node.archive import indexing
 from triage_node.archive.indexing import Fate, Label
 from triage_node.housekeeping.notices import close_quiet_studies
 from triage_node.settings import Settings
-from triage_node.store import cases, films, reports, retention
+from triage_node.store import cases, films, jobs, reports, retention
 from triage_node.store.overview import survey
 from triage_node.worker.examine import Examiner
 
@@ -68,3 +70,25 @@ def test_indexed_film_is_no_live_film_until_it_is_sent(store, indexer, tmp_path)
         assert cases.of_film(db, 1) is None
         assert cases.of_film(db, film_id).confirmed == {"edema": True}
     assert fates(indexer, path) == [Fate.KNOWN]
+
+
+def test_indexing_waits_for_a_running_nodes_queue_but_not_for_ever(
+    store, indexer, tmp_path, monkeypatch
+):
+    def waited(**how):
+        monkeypatch.setattr(indexing, "time", clock := Clock(**how))
+        film = blank()
+        fates(indexer, save(film, tmp_path / film.SOPInstanceUID))
+        return clock.sleeps
+
+    def assess_live_film():
+        job = claim(store)
+        with store.write() as db:
+            jobs.finish(db, job)
+
+    admit(store, blank())
+    assert waited() == []
+    with store.folder.occupied():
+        assert round(sum(waited())) == 10
+        assert len(waited(meanwhile=assess_live_film)) == 1
+        assert waited() == []

@@ -1,13 +1,21 @@
 import json
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from datetime import date
 from io import BytesIO
 
 import httpx
 
-from tests.exams import blank, chest
+from tests.clock import Clock
+from tests.exams import blank, bundled, chest
 from tests.needs import program
 from tests.nodes import LOOPBACK, Node, free_port, wait_for
+from triage_node.archive.indexing import Indexer
+from triage_node.dicom.inbox import Inbox
+from triage_node.dicom.pacs import Pacs
+from triage_node.housekeeping import pull
+from triage_node.line import Line
+from triage_node.settings import Settings
 
 
 @contextmanager
@@ -55,3 +63,24 @@ def test_days_are_pulled_from_the_pacs_beside_a_node_that_reports_none(tmp_path)
         assert answer.StudyInstanceUID == wanted[1].StudyInstanceUID
         assert node.rows("SELECT 1 FROM reports") == []
         assert not any((node.data_dir / "spool").iterdir())
+
+
+def test_films_are_asked_for_no_faster_than_the_rate(store, tmp_path, monkeypatch):
+    clock, asked_at, port = Clock(), [], free_port()
+    transfers = iter([0.5, 5, 0, 0])
+
+    def move(*_, **__):
+        asked_at.append(clock.now)
+        clock.now += next(transfers)
+
+    monkeypatch.setattr(pull, "time", clock)
+    monkeypatch.setattr(Pacs, "move", move)
+    settings = Settings(pacs=[f"ORTHANC@{LOOPBACK}:{port}"])
+    line, inbox = Line(settings, settings.archive), Inbox(settings, store.folder.spool)
+    films = [blank(StudyDate="20200301") for _ in range(4)]
+    with (
+        orthanc_holding(films, tmp_path, port, {"node": ["TRIAGE", LOOPBACK, free_port()]}),
+        closing(Indexer(store, bundled(), workers=1, film_seconds=300)) as indexer,
+    ):
+        list(pull.Pull(store, indexer, line, inbox, films_a_minute=30).day(date(2020, 3, 1)))
+    assert asked_at == [0, 2, 7, 9]
