@@ -1,7 +1,6 @@
 """Tries what a node with some settings would need, and changes nothing here or in a PACS."""
 
 import os
-import socket
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from triage_node.dicom.intake import RADIOGRAPHS
 from triage_node.dicom.pacs import FIND, MOVE, RefusedError, asking
 from triage_node.errors import TriageError
 from triage_node.line import Line
-from triage_node.network import associate
+from triage_node.network import associate, listen
 from triage_node.peers import Destination, Peer
 from triage_node.settings import Settings
 from triage_node.store import Store, migrations
@@ -107,12 +106,7 @@ def _check_database(store: Store) -> None:
 def _port(data_dir: Path, host: str, port: int) -> str:
     if os.path.lexists(data_dir / DATABASE) and DataFolder(data_dir).is_occupied():
         return "not tried, as the node is running"
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        socket.create_server((host, port), family=family).close()
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        raise TriageError(f"cannot listen on {host} port {port}: {cause}") from None
+    listen(host, port, "callers").close()
     return f"{port} is free on {host}"
 
 

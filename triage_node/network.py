@@ -1,9 +1,11 @@
 """How the node calls another DICOM application, and what its calls in both directions share."""
 
+import os
 import socket
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from ipaddress import ip_address
 from typing import TypeVar
 
 from pydicom.uid import UID
@@ -51,6 +53,22 @@ def associate(
             association.kill()
             raise
         association.release()
+
+
+def listen(host: str, port: int, purpose: str) -> socket.socket:
+    """`::` is every address, IPv4 too."""
+    address = ip_address(host)
+    is_ipv6 = address.version == 6
+    try:
+        return socket.create_server(
+            (host, port),
+            family=socket.AF_INET6 if is_ipv6 else socket.AF_INET,
+            backlog=socket.SOMAXCONN,
+            dualstack_ipv6=is_ipv6 and address.is_unspecified and socket.has_dualstack_ipv6(),
+        )
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise TriageError(f"cannot listen for {purpose} on {host} port {port}: {cause}") from None
 
 
 def hang_up(association: Association) -> None:

@@ -1,7 +1,5 @@
 """Where the PACS sends the films that `index` pulls. They never pass the node's own intake."""
 
-import os
-import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -17,9 +15,8 @@ from pynetdicom.pdu_primitives import A_ASSOCIATE
 
 from triage_node.dicom.acceptor import Acceptor, Offer, RejectedError, Rejection
 from triage_node.dicom.intake import RADIOGRAPHS
-from triage_node.dicom.lobby import Lobby
+from triage_node.dicom.lobby import open_lobby
 from triage_node.dicom.status import Status
-from triage_node.errors import TriageError
 from triage_node.imaging import TRANSFER_SYNTAXES
 from triage_node.peers import Right
 from triage_node.settings import Settings
@@ -40,15 +37,11 @@ class Inbox:
     def listening(self) -> Iterator[Self]:
         _config.STORE_RECV_CHUNKED_DATASET = True
         tempfile.tempdir = str(self._spool)
-        tls = self._settings.tls.server() if self._settings.tls else None
-        with self._listener() as listener, closing(Acceptor(self._screen)) as acceptor:
-            lobby = Lobby(listener, tls, acceptor.admit)
-            lobby.start()
-            try:
-                yield self
-            finally:
-                lobby.stop()
-                lobby.join()
+        with (
+            closing(Acceptor(self._screen)) as acceptor,
+            open_lobby(self._settings, self._settings.index_port, "pulled films", acceptor.admit),
+        ):
+            yield self
 
     @contextmanager
     def expecting(self, instance_uid: str) -> Iterator[Path]:
@@ -59,16 +52,6 @@ class Inbox:
         finally:
             del self._expected[instance_uid]
             path.unlink(missing_ok=True)
-
-    def _listener(self) -> socket.socket:
-        host, port = self._settings.host, self._settings.index_port
-        family = socket.AF_INET6 if host.version == 6 else socket.AF_INET
-        both = host.version == 6 and host.is_unspecified and socket.has_dualstack_ipv6()
-        try:
-            return socket.create_server((str(host), port), family=family, dualstack_ipv6=both)
-        except OSError as error:
-            cause = os.strerror(error.errno or 0)
-            raise TriageError(f"cannot listen on {host} at index_port {port}: {cause}") from None
 
     def _screen(self, request: A_ASSOCIATE, address: str) -> Offer:
         if Right.STORE not in self._settings.rights(request.calling_ae_title, address):

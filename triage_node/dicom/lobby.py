@@ -9,13 +9,16 @@ import ssl
 import struct
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
 
 import structlog
 
+from triage_node.access import Access
 from triage_node.loop import Loop
+from triage_node.network import listen
 from triage_node.transport import ANSWER_SECONDS, PDU_BYTES, describe
 
 PLACES = 256
@@ -140,3 +143,18 @@ class Lobby(Loop):
     def _forget(self, caller: Caller) -> None:
         self._selector.unregister(caller.connection)
         del self._waiting[caller.connection]
+
+
+@contextmanager
+def open_lobby(
+    access: Access, port: int, purpose: str, admit: Callable[[Caller], None]
+) -> Iterator[None]:
+    tls = access.tls.server() if access.tls else None
+    with listen(str(access.host), port, purpose) as listener:
+        lobby = Lobby(listener, tls, admit)
+        lobby.start()
+        try:
+            yield
+        finally:
+            lobby.stop()
+            lobby.join()

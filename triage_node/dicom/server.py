@@ -1,7 +1,5 @@
 """Who may associate with the node, and for what."""
 
-import os
-import socket
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -26,11 +24,10 @@ from triage_node.dicom.acceptor import Acceptor, Offer, RejectedError, Rejection
 from triage_node.dicom.find import Finder
 from triage_node.dicom.identifier import FIND_MODELS, MOVE_MODELS
 from triage_node.dicom.intake import RADIOGRAPHS, Intake
-from triage_node.dicom.lobby import Lobby
+from triage_node.dicom.lobby import open_lobby
 from triage_node.dicom.move import Mover
 from triage_node.dicom.similar import SimilarCases
 from triage_node.dicom.status import Status
-from triage_node.errors import TriageError
 from triage_node.imaging import TRANSFER_SYNTAXES
 from triage_node.peers import Right
 from triage_node.settings import Settings
@@ -71,15 +68,8 @@ def serving_dicom(
 
     services = _services(store, settings, on_job, archive)
     acceptor = Acceptor(lambda request, address: _screen(settings, services, request, address))
-    tls = settings.tls.server() if settings.tls else None
-    with _listen(settings) as listener, closing(acceptor):
-        lobby = Lobby(listener, tls, acceptor.admit)
-        lobby.start()
-        try:
-            yield
-        finally:
-            lobby.stop()
-            lobby.join()
+    with closing(acceptor), open_lobby(settings, settings.port, "DICOM", acceptor.admit):
+        yield
 
 
 def _services(
@@ -99,22 +89,6 @@ def _services(
         # Orthanc and many viewers retrieve an answer from where they found it.
         Service(similar_title, Right.QUERY, moving),
     ]
-
-
-def _listen(access: Access) -> socket.socket:
-    is_ipv6 = access.host.version == 6
-    try:
-        return socket.create_server(
-            (str(access.host), access.port),
-            family=socket.AF_INET6 if is_ipv6 else socket.AF_INET,
-            backlog=socket.SOMAXCONN,
-            dualstack_ipv6=is_ipv6 and access.host.is_unspecified and socket.has_dualstack_ipv6(),
-        )
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        raise TriageError(
-            f"cannot listen for DICOM on {access.host} port {access.port}: {cause}"
-        ) from None
 
 
 def _screen(access: Access, services: list[Service], request: A_ASSOCIATE, address: str) -> Offer:

@@ -1,7 +1,5 @@
 """The HTTP server, in a thread. It has no login, so it listens on loopback only."""
 
-import os
-import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,16 +7,12 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI
 
-from triage_node.errors import TriageError
+from triage_node.network import listen
 
 
 @contextmanager
 def serving_http(app: FastAPI, port: int) -> Iterator[None]:
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        raise TriageError(f"cannot listen for HTTP on 127.0.0.1 port {port}: {cause}") from None
+    listener = listen("127.0.0.1", port, "HTTP")
     config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), name="http")
