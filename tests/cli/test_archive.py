@@ -33,6 +33,10 @@ def test_pictures_are_indexed_with_labels_found_and_erased_with_no_node(tmp_path
     assert (near["findings"]["nodule"], far["file"]) == ("confirmed", str(folder / "far.png"))
     assert cv2.imread(str(sheet)).shape[1] > 3 * 320
 
+    mistyped = run("similar", folder / "query.png", "--finding", "nodul", *data)
+    assert mistyped.returncode == 1
+    assert "Neither the model nor" in mistyped.stderr
+
     assert run("erase", "P2", "--yes", *data).stdout == "Films erased: 1\n"
     with triage_node.open_archive(tmp_path / "data") as archive:
         matches = archive.similar([folder / "query.png"])

@@ -18,6 +18,7 @@ from triage_node.errors import TriageError
 from triage_node.model.model import Model
 from triage_node.store import Store, cases, results, studies
 from triage_node.store.cases import Case, Selection
+from triage_node.store.matching import BadQueryError
 
 __all__ = ["Archive", "Basis", "Match", "NoQueryFilmError", "Order", "Region"]
 
@@ -79,6 +80,8 @@ class Archive:
             raise NoQueryFilmError("The index is being built; ask again shortly")
         with self.store.read() as db:
             nearest = _nearest(db, index, probes, top, films[0].category, patients, finding)
+            if finding and not nearest and finding not in self.model.finding_names:
+                raise BadQueryError("Neither the model nor a comparable case has that finding")
             return [
                 _match(db, rank, distance, case)
                 for rank, (distance, case) in enumerate(nearest, start=1)

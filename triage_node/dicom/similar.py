@@ -80,10 +80,6 @@ class SimilarCases:
     def _search(self, query: Query) -> Outcome[tuple[Sequence[Match], Options]]:
         options = Options.parse(query.given.get(_free_text(query), ""))
         matches = self.archive.similar(_selection(query), **vars(options))
-        scored = self.archive.model.findings
-        known = scored.calibrations if scored else {}
-        if options.finding and not matches and options.finding not in known:
-            raise BadQueryError("Neither the model nor a comparable case has that finding")
         if query.level is Level.PATIENT:
             nearest: dict[object, Match] = {}
             for match in matches:
