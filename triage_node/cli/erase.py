@@ -46,7 +46,7 @@ def erase(
             typer.confirm(f"Erase {len(found)} films, with their cases and reports?", abort=True)
         erased = erasing.erase(Archive(store, site_model(settings)), chosen)
     if not erased.films:
-        scrubbed = ", and no trace of one that was erased" if erased.traceless else ""
+        scrubbed = "; any earlier erasure is now complete" if erased.traceless else ""
         raise TriageError(f"the node has no such film{scrubbed}")
     typer.echo(f"Films erased: {erased.films}")
     if not erased.traceless:
