@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage_node.archive.rows import FIRST_FIT, ONE, ROW, SCORES, Files, Rows
-from triage_node.archive.sketch import LENGTH, Sketch
+from triage_node.archive.sketch import Sketch
 from triage_node.model.assessment import Finding
 from triage_node.words.jit import compiled
 from triage_node.words.kernels import Floats
@@ -99,7 +99,8 @@ class Index:
             _scan(rows, *wanted, *_guide(sketch, rows, histogram, weights), beliefs, estimates)
 
         places, distances = np.empty(0, np.intp), np.empty(0, np.float32)
-        read_so_far, enough = 0, len(rows) if len(rows) < FIRST_FIT else _MARGIN * _BLOCK
+        # Until there is a sketch every case is read. In a larger archive more are near.
+        read_so_far, enough = 0, max(FIRST_FIT, 2 * len(rows) ** 0.5)
         with self._files.reading() as read:
             for block in _likeliest(estimates):
                 roots, scores = read(block), rows["scores"][block]
@@ -172,7 +173,7 @@ def _likeliest(estimates: Floats) -> Iterator[NDArray[np.intp]]:
 def _penalty(query: NDArray[np.uint8], case: NDArray[np.uint8]) -> np.float32:
     """A case is farther for each finding that it shows less than the query does."""
     total = np.int32(0)
-    for k in range(SCORES):
+    for k in range(len(query)):
         belief = np.int32(query[k])
         total = np.int32(total + belief * max(np.int32(belief - case[k]), np.int32(0)))
     return np.float32(total) * (_PENALTY / np.float32(255**2))
@@ -198,7 +199,7 @@ def _scan(
             wanted &= row.patient != patient
         if wanted:
             squared = np.float32(own) + energies[i]
-            for k in range(LENGTH):
+            for k in range(len(probe)):  # a constant bound would be unrolled, not vectorised
                 squared += probe[k] * np.float32(row.code[k])
             distance = np.float32(scale) * np.sqrt(max(squared, np.float32(0)))
             estimates[i] = min(estimates[i], distance + _penalty(beliefs, row.scores))
