@@ -86,14 +86,14 @@ def test_film_that_cannot_be_stored_is_not_acknowledged(node):
 
 
 def test_received_values_reach_neither_paths_nor_logs(node, pacs):
-    film = chest(PatientName="Hidden^Name", SOPInstanceUID="../../hidden")
-    film.add(DataElement("PatientBirthDate", "DA", "hidden-date", validation_mode=IGNORE))
+    film = chest(PatientName="Veiled^Name", SOPInstanceUID="../../veiled")
+    film.add(DataElement("PatientBirthDate", "DA", "veiled-date", validation_mode=IGNORE))
     assert node.store(film) == 0
     pacs.reports_on(film)
     node.similar(AccessionNumber=film.AccessionNumber, PatientID=film.PatientID)
-    assert not list(node.folder.parent.rglob("*hidden*"))
+    assert not list(node.folder.parent.rglob("*veiled*"))
     log = node.log_file.read_text().lower()
-    assert not [value for value in ("hidden", film.PatientID, film.AccessionNumber) if value in log]
+    assert not [value for value in ("veiled", film.PatientID, film.AccessionNumber) if value in log]
 
 
 def test_every_radiograph_is_accepted_in_every_syntax(node):
