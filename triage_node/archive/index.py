@@ -100,7 +100,7 @@ class Index:
 
         places, distances = np.empty(0, np.intp), np.empty(0, np.float32)
         # Until there is a sketch every case is read. In a larger archive more are near.
-        read_so_far, enough = 0, max(FIRST_FIT, 2 * len(rows) ** 0.5)
+        read_so_far, enough = 0, max(FIRST_FIT, 1.5 * len(rows) ** 0.5)
         with self._files.reading() as read:
             for block in _likeliest(estimates):
                 roots, scores = read(block), rows["scores"][block]

@@ -38,7 +38,7 @@ ONE = 65535  # a root of 1, as stored
 
 _GROWTH = 1 << 14  # rows at a time, so that readers seldom need a new mapping
 #: The sketch is fitted when there are so many cases, and again at four times as many.
-FIRST_FIT = 512
+FIRST_FIT = 384
 _SAMPLE, _CHUNK = 4096, 1024
 
 

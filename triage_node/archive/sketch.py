@@ -46,7 +46,8 @@ class Sketch:
     def probe(self, roots: Floats, weights: Floats) -> tuple[Floats, float]:
         """The squared distance to a case is about `probe · code + own + the case's energy`."""
         centred = roots - self.mean
-        return -2 * self.steps * (self.axes @ (weights * centred)), float(weights @ centred**2)
+        along = np.einsum("ij,j", self.axes, weights * centred)  # too small to wake BLAS's threads
+        return -2 * self.steps * along, float(weights @ centred**2)
 
     def weighted_energies(
         self, codes: NDArray[np.int8], energies: Floats, weights: Floats
