@@ -12,9 +12,9 @@ from pynetdicom.dsutils import decode, encode
 
 from tests.certificates import settings_of
 from tests.nodes import LOOPBACK
-from triage_node.access import Access
 from triage_node.network import associate
 from triage_node.peers import Destination
+from triage_node.settings.access import Access
 
 CR = ComputedRadiographyImageStorage
 C_STORE, C_FIND = 0x0001, 0x0020

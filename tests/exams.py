@@ -14,7 +14,7 @@ from triage_node.delivery.report import build_report
 from triage_node.imaging import Frame, read_image
 from triage_node.model.assessment import CHEST_FRONTAL, Assessment, Finding, Priority
 from triage_node.model.file import load_model
-from triage_node.store import cases, films, jobs, reports, results
+from triage_node.store import cases, films, jobs, reports, results, worklist
 from triage_node.store.cases import Case
 from triage_node.store.identity import Identity, called_chest
 from triage_node.store.results import Result
@@ -70,7 +70,7 @@ def study_of(film):
     return {k: film.get(k) for k in ("PatientID", "StudyInstanceUID", "AccessionNumber")}
 
 
-def admit(store, film, now=0):
+def admit(store, film, now=0, **flags):
     """Do what intake does, with a quiet period of 30 s."""
     spooled = store.folder.spool / "film"
     film.save_as(spooled, enforce_file_format=True)
@@ -79,7 +79,7 @@ def admit(store, film, now=0):
     with store.write() as db:
         identity, named = Identity.of(film), called_chest(film)
         return films.admit(
-            db, digest, identity, size=size, called_chest=named, now=now, quiet_seconds=30
+            db, digest, identity, size=size, called_chest=named, now=now, quiet_seconds=30, **flags
         )
 
 
@@ -99,9 +99,9 @@ def assessed(priority=Priority.ROUTINE, histogram=None):
     return Assessment(CHEST_FRONTAL, priority, URGENCY[priority], findings, histogram=histogram)
 
 
-def settle(store, film, assessment, *, dictionary=None, report_to=None):
+def settle(store, film, assessment, *, dictionary=None, report_to=None, **arrival):
     """Admit a film and give it a chosen outcome. A short histogram is filled up with zeros."""
-    admit(store, film)
+    admit(store, film, **arrival)
     job = claim(store)
     with store.write() as db:
         jobs.finish(db, job)
@@ -116,4 +116,5 @@ def settle(store, film, assessment, *, dictionary=None, report_to=None):
             uid = generate_uid()
             content = reports.encode(build_report(film, assessment, "test", uid=uid))
             reports.add(db, result, uid, content, report_to)
+            worklist.refresh(db, result.film.study_id)
     return result

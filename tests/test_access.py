@@ -1,8 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from triage_node.access import Access
 from triage_node.peers import Peer, Right
+from triage_node.settings.access import Access
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
 import pytest
 
 from tests.nodes import Pacs, wait_for
-from triage_node.access import Access
 from triage_node.delivery.sender import REPORTS
 from triage_node.line import Line
 from triage_node.network import UnavailableError
 from triage_node.peers import Destination
+from triage_node.settings.access import Access
 
 
 def test_close_between_two_requests_is_kept_for_the_next_so_that_it_does_not_wait():

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from triage_node.errors import TriageError
 from triage_node.peers import Destination, Peer
-from triage_node.settings import Settings, load_settings
+from triage_node.settings import Settings
+from triage_node.settings.loading import load_settings
 
 
 @pytest.fixture(autouse=True)

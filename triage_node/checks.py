@@ -49,7 +49,10 @@ def _probes(settings: Settings) -> Iterator[tuple[str, Probe]]:
     yield "model", lambda: site_model(settings).identity
     yield "data folder", partial(_data_folder, settings.data_dir)
     yield "DICOM port", partial(_port, settings.data_dir, str(settings.host), settings.port)
-    yield "HTTP port", partial(_port, settings.data_dir, "127.0.0.1", settings.http_port)
+    yield (
+        "HTTP port",
+        partial(_port, settings.data_dir, str(settings.http_host), settings.http_port),
+    )
     if settings.tls:
         yield "TLS", partial(_tls, settings.tls)
     for peer in settings.peers:

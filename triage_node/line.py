@@ -8,9 +8,9 @@ from pynetdicom.association import Association
 from pynetdicom.dimse import DIMSEServiceProvider, _QueueItem
 from pynetdicom.presentation import PresentationContext
 
-from triage_node.access import Access
 from triage_node.network import UnavailableError, associate, hang_up
 from triage_node.peers import Destination
+from triage_node.settings.access import Access
 
 
 class Line:

@@ -14,9 +14,9 @@ from pynetdicom.association import Association
 from pynetdicom.events import EventHandlerType
 from pynetdicom.presentation import PresentationContext
 
-from triage_node.access import Access
 from triage_node.errors import TriageError
 from triage_node.peers import Destination
+from triage_node.settings.access import Access
 from triage_node.transport import ANSWER_SECONDS, SILENCE_SECONDS, Requestor, describe, shut_down
 
 _Entity = TypeVar("_Entity", bound=AE)

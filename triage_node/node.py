@@ -9,7 +9,7 @@ import structlog
 
 from triage_node.archive.search import Archive
 from triage_node.delivery.routing import follow_moved_pacs
-from triage_node.delivery.sender import Sender
+from triage_node.delivery.sender import senders_for
 from triage_node.dicom.server import serving_dicom
 from triage_node.housekeeping.schedule import keeping_house
 from triage_node.housekeeping.upkeep import Upkeep
@@ -39,7 +39,7 @@ def running(settings: Settings) -> Iterator[None]:
         migrate(store)
         archive = Archive(store, model)
 
-        senders = [Sender(store, settings, pacs) for pacs in settings.pacs if not settings.silent]
+        senders = senders_for(archive, settings)
         on_result = _all([sender.hurry for sender in senders])
         workers = [
             Supervisor(store, settings, model.identity, on_result) for _ in range(settings.workers)
@@ -49,8 +49,8 @@ def running(settings: Settings) -> Iterator[None]:
 
         stack.enter_context(serving_dicom(store, settings, on_job, archive))
         gauges = Gauges(store, settings, lambda: sum(not worker.trouble for worker in workers))
-        app = create_app(lambda: _trouble(store, workers), gauges)
-        stack.enter_context(serving_http(app, settings.http_port))
+        app = create_app(archive, settings, lambda: _trouble(store, workers), gauges)
+        stack.enter_context(serving_http(app, settings))
         follow_moved_pacs(store, settings)
         stack.enter_context(_looping(loops))
         stack.enter_context(keeping_house(store, settings, _all([loop.wake for loop in loops])))

@@ -10,9 +10,9 @@ from pynetdicom.sop_class import Verification
 from tests.callers import C_FIND, CR, associated, call, message, read_answer, read_pdu, send
 from tests.exams import blank
 from tests.nodes import LOOPBACK
-from triage_node.access import Access
 from triage_node.network import UnavailableError, associate
 from triage_node.peers import Destination
+from triage_node.settings.access import Access
 
 PEERS = [
     "MODALITY@127.0.0.1 store",

@@ -13,12 +13,14 @@ from triage_node.cli import (
     demo,
     erase,
     evaluate,
+    export,
     index,
     retry,
     serve,
     similar,
     status,
     train,
+    user,
 )
 from triage_node.errors import TriageError
 
@@ -34,6 +36,7 @@ app.command()(classify.classify)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(calibrate.calibrate)
+app.command()(export.export)
 app.command()(index.index)
 app.command()(similar.similar)
 app.command()(erase.erase)
@@ -41,6 +44,7 @@ app.command()(status.status)
 app.command()(retry.retry)
 app.command()(check.check)
 app.command()(audit.audit)
+app.add_typer(user.app, name="user")
 
 
 def main() -> None:

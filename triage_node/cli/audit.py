@@ -26,7 +26,7 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """List who queried what, oldest first."""
-    from triage_node.settings import load_settings
+    from triage_node.settings.loading import load_settings
     from triage_node.store.audit import read
     from triage_node.store.migrations import existing_store
 

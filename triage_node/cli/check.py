@@ -17,7 +17,7 @@ def check(
     model: Annotated[Path | None, Option(help="As for serve.")] = None,
 ) -> None:
     """Test the settings, the model, the data folder and every peer."""
-    from triage_node.settings import load_settings
+    from triage_node.settings.loading import load_settings
 
     settings = load_settings(
         config, data_dir=data_dir, port=port, http_port=http_port, pacs=pacs, model=model

@@ -23,7 +23,7 @@ def erase(
     model_file: ModelFile = None,
 ) -> None:
     """Erase a patient's films, cases and reports from the node, for good."""
-    from triage_node.settings import load_settings
+    from triage_node.settings.loading import load_settings
 
     settings = load_settings(config, data_dir=data_dir, model=model_file)
 

@@ -48,7 +48,7 @@ def index(
     as_json: AsJson = False,
 ) -> None:
     """Add an archive to the similar cases, and send no reports. Run it again to resume."""
-    from triage_node.settings import load_settings
+    from triage_node.settings.loading import load_settings
 
     settings = load_settings(config, data_dir=data_dir, model=model_file, workers=workers)
     if bool(paths or labels) == bool(since) or (until and not since):

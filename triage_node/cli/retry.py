@@ -22,7 +22,7 @@ def retry(
     ] = None,
 ) -> None:
     """Requeue the films that were set aside, or deal with reports for a PACS that has gone."""
-    from triage_node.settings import load_settings
+    from triage_node.settings.loading import load_settings
 
     settings = load_settings(config, data_dir=data_dir)
     if readdress and abandon:

@@ -27,7 +27,7 @@ def serve(
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
 
-    from triage_node.settings import load_settings
+    from triage_node.settings.loading import load_settings
 
     settings = load_settings(
         config,

@@ -35,7 +35,7 @@ def similar(
     as_json: AsJson = False,
 ) -> None:
     """Find other patients' cases that look like these films, nearest first."""
-    from triage_node.settings import load_settings
+    from triage_node.settings.loading import load_settings
 
     settings = load_settings(config, data_dir=data_dir, model=model_file)
 

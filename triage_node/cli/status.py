@@ -20,7 +20,7 @@ _SHOWN = 10
 
 def status(config: Config = None, data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """Show the queues, what was set aside, the last day's priorities, the disk and the cases."""
-    from triage_node.settings import load_settings
+    from triage_node.settings.loading import load_settings
 
     settings = load_settings(config, data_dir=data_dir)
 

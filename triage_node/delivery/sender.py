@@ -11,6 +11,7 @@ from pynetdicom.association import Association
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
 from triage_node import metrics
+from triage_node.archive.search import Archive
 from triage_node.line import Line
 from triage_node.loop import Loop
 from triage_node.network import UnavailableError
@@ -109,3 +110,7 @@ class Sender(Loop):
 
     def _wait(self, failures: int) -> float:
         return min(self._longest_wait, 2.0 ** min(failures, 20))
+
+
+def senders_for(archive: Archive, settings: Settings) -> list[Sender]:
+    return [Sender(archive.store, settings, pacs) for pacs in settings.pacs if not settings.silent]

@@ -7,12 +7,12 @@ from pydicom import Dataset
 from pydicom.uid import UID, ComprehensiveSRStorage
 from pynetdicom import AE, build_context, evt
 
-from triage_node.access import Access
 from triage_node.dicom.pacs import FIND
 from triage_node.dicom.status import Status
 from triage_node.errors import TriageError
 from triage_node.network import associate
 from triage_node.peers import Destination
+from triage_node.settings.access import Access
 
 LOOPBACK = "127.0.0.1"
 _DEMO = Access(ae_title="DEMO")

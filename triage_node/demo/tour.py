@@ -20,7 +20,8 @@ from triage_node.demo import hospital
 from triage_node.demo.films import DemoFilm, own_films, sample_films
 from triage_node.errors import TriageError
 from triage_node.logs import configure_logging
-from triage_node.settings import Settings, check_settings
+from triage_node.settings import Settings
+from triage_node.settings.loading import check_settings
 from triage_node.store import Store, outbox, results, studies
 from triage_node.store.cases import Selection
 from triage_node.store.results import Result

@@ -12,7 +12,9 @@ from pynetdicom.events import Event
 from triage_node import metrics
 from triage_node.dicom.status import Status
 from triage_node.imaging import read_header
+from triage_node.imaging.dates import taken_before
 from triage_node.logs import cause
+from triage_node.settings import Settings
 from triage_node.store import STORAGE_ERRORS, Store, films
 from triage_node.store.identity import OTHER_MODALITIES, Identity, called_chest, is_processed_copy
 
@@ -35,9 +37,9 @@ class Outcome(StrEnum):
 
 
 class Intake:
-    def __init__(self, store: Store, quiet_seconds: float, on_job: Callable[[], None]) -> None:
+    def __init__(self, store: Store, settings: Settings, on_job: Callable[[], None]) -> None:
         self._store = store
-        self._quiet_seconds = quiet_seconds
+        self._settings = settings
         self._on_job = on_job
         for outcome in Outcome:
             metrics.STORES.labels(outcome)
@@ -74,6 +76,7 @@ class Intake:
             return Outcome.IGNORED, None
 
         chest, is_copy = called_chest(header), is_processed_copy(header)
+        is_prior = taken_before(header, time.time() - 3600 * self._settings.prior_hours)
         digest = self._store.folder.keep_film(spooled)
         with self._store.write() as db:
             film_id = films.admit(
@@ -83,8 +86,9 @@ class Intake:
                 size=size,
                 called_chest=chest,
                 now=time.time(),
-                quiet_seconds=self._quiet_seconds,
+                quiet_seconds=self._settings.quiet_seconds,
                 awaits_original=is_copy,
+                is_prior=is_prior,
             )
         if film_id is None:
             return Outcome.DUPLICATE, None

@@ -16,9 +16,9 @@ from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
 
 import structlog
 
-from triage_node.access import Access
 from triage_node.loop import Loop
 from triage_node.network import listen
+from triage_node.settings.access import Access
 from triage_node.transport import ANSWER_SECONDS, PDU_BYTES, describe
 
 PLACES = 256

@@ -18,7 +18,6 @@ from pynetdicom import (
 from pynetdicom.events import Event
 from pynetdicom.pdu_primitives import A_ASSOCIATE
 
-from triage_node.access import Access
 from triage_node.archive.search import Archive
 from triage_node.dicom.acceptor import Acceptor, Offer, RejectedError, Rejection
 from triage_node.dicom.find import Finder
@@ -31,6 +30,7 @@ from triage_node.dicom.status import Status
 from triage_node.imaging import TRANSFER_SYNTAXES
 from triage_node.peers import Right
 from triage_node.settings import Settings
+from triage_node.settings.access import Access
 from triage_node.store import Store
 from triage_node.store.catalogue import Catalogue
 
@@ -76,7 +76,7 @@ def _services(
     store: Store, settings: Settings, on_job: Callable[[], None], archive: Archive
 ) -> list[Service]:
     catalogue = Catalogue(with_reports=not settings.silent)
-    intake = Intake(store, settings.quiet_seconds, on_job)
+    intake = Intake(store, settings, on_job)
     finder, mover = Finder(store, settings, catalogue), Mover(store, settings, catalogue)
     similar = SimilarCases(archive, finder)
     moving = Offer(_MOVE, [(evt.EVT_C_MOVE, mover.handle)])

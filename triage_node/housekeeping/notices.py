@@ -11,7 +11,7 @@ from triage_node.imaging import read_header
 from triage_node.model.assessment import CHEST_FRONTAL, CHEST_LATERAL, Priority
 from triage_node.peers import Destination
 from triage_node.settings import Settings
-from triage_node.store import Store, reports, results, studies
+from triage_node.store import Store, reports, results, studies, worklist
 from triage_node.store.results import Result
 from triage_node.store.studies import QuietStudy
 
@@ -43,6 +43,7 @@ def _close(store: Store, study: QuietStudy, destinations: Sequence[Destination])
         if not (studies.end_quiet(db, study) and subject and notice):
             return
         reports.add(db, subject, uid, notice, destinations)
+        worklist.refresh(db, study.id)
     log.info("study not assessed", film=subject.film.id, reason=subject.assessment.reason)
 
 

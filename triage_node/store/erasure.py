@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from triage_node.errors import TriageError
 from triage_node.store import studies as study_store
+from triage_node.store import worklist
 from triage_node.store.films import SELECT, StoredFilm
 from triage_node.store.schema import cases, erased, films, jobs, outbox, reports, results, studies
 
@@ -51,8 +52,11 @@ def delete_rows(db: Connection, doomed: Sequence[StoredFilm]) -> None:
     db.execute(delete(outbox).where(outbox.c.report_id.in_(their_reports)))
     for table in (reports, cases, results):
         db.execute(delete(table).where(table.c.film_id.in_(ids)))
+    study_ids = {film.study_id for film in doomed}
+    for study_id in study_ids:
+        worklist.refresh(db, study_id)
     db.execute(delete(films).where(films.c.id.in_(ids)))
-    study_store.drop_empty(db, {film.study_id for film in doomed})
+    study_store.drop_empty(db, study_ids)
     for uid in {film.identity.instance_uid for film in doomed}:
         if not was_erased(db, uid):
             db.execute(insert(erased).values(uid_digest=_digest(uid)))

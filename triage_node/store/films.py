@@ -27,6 +27,7 @@ class StoredFilm:
     identity: Identity
     called_chest: bool
     source: str | None = None
+    is_prior: bool = False
 
     @classmethod
     def from_row(cls, row: Row[Any]) -> Self:
@@ -39,6 +40,7 @@ class StoredFilm:
             identity,
             row.called_chest,
             row.source,
+            row.is_prior,
         )
 
 
@@ -52,6 +54,7 @@ def admit(
     now: float,
     quiet_seconds: float,
     awaits_original: bool = False,
+    is_prior: bool = False,
 ) -> int | None:
     """Record a film with its job, and return its id. None if the same file has come before."""
     described = {name: value for name, value in asdict(identity).items() if name in films.c}
@@ -64,6 +67,7 @@ def admit(
                 received_at=now,
                 reviewed_at=0,
                 called_chest=called_chest,
+                is_prior=is_prior,
                 **described,
             )
             film_id: int = db.execute(row.returning(films.c.id)).scalar_one()

@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 from sqlalchemy.engine.default import DefaultExecutionContext
@@ -91,6 +92,7 @@ films = Table(
     Column("instance_number", Text, nullable=False),
     *map(_name_group, GROUPS),
     Column("called_chest", Boolean, nullable=False),
+    Column("is_prior", Boolean, nullable=False, server_default=false()),  # old when it arrived
     Column("source", Text),  # the path as indexed, or the PACS that it was pulled from
     CheckConstraint("source IS NULL OR deleted_at IS NOT NULL", name="source"),
     Index("arrivals", "received_at", "size"),
@@ -189,6 +191,23 @@ outbox = Table(
         sqlite_where=text("delivered_at IS NULL"),
         postgresql_where=text("delivered_at IS NULL"),
     ),
+)
+
+# Each study that has a report, with the priority of the film that sets its place.
+worklist = Table(
+    "worklist",
+    metadata,
+    Column("study_id", ForeignKey("studies.id"), primary_key=True),
+    Column("film_id", ForeignKey("films.id"), nullable=False, index=True),
+    Column("priority", Text, nullable=False),
+    Column("urgency", Double, nullable=False),
+    Column("is_prior", Boolean, nullable=False),
+    Column("waiting_since", Double, nullable=False),
+    Column("last_arrival", Double, nullable=False),
+    Column("read_at", Double),
+    Column("read_by", Text),
+    CheckConstraint("(read_at IS NULL) = (read_by IS NULL)", name="reader"),
+    Index("by_state", "read_at", "is_prior", "last_arrival"),
 )
 
 # The SHA-256 of each erased film's SOP Instance UID, so that catching up does not fetch it again.

@@ -8,11 +8,12 @@ import uvicorn
 from fastapi import FastAPI
 
 from triage_node.network import listen
+from triage_node.settings import Settings
 
 
 @contextmanager
-def serving_http(app: FastAPI, port: int) -> Iterator[None]:
-    listener = listen("127.0.0.1", port, "HTTP")
+def serving_http(app: FastAPI, settings: Settings) -> Iterator[None]:
+    listener = listen(str(settings.http_host), settings.http_port, "HTTP")
     config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), name="http")

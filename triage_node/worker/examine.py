@@ -15,7 +15,7 @@ from triage_node.model.assessment import Assessment, Priority
 from triage_node.model.file import load_model
 from triage_node.model.model import Model
 from triage_node.settings import Settings
-from triage_node.store import Store, cases, films, jobs, outbox, reports, results, studies
+from triage_node.store import Store, cases, films, jobs, outbox, reports, results, studies, worklist
 from triage_node.store.cases import Case
 from triage_node.store.films import StoredFilm
 from triage_node.store.identity import is_processed_copy
@@ -78,6 +78,8 @@ class Examiner:
                 told = outbox.recipients(db, draft.supersedes)
                 destinations = audience(self.settings, result.assessment.priority, told)
                 reports.add(db, result, draft.uid, draft.content, destinations)
+            for study_id in sorted({film.study_id, *(old.study_id for old in corrected)}):
+                worklist.refresh(db, study_id)
         log.info(
             "film examined",
             film=film.id,

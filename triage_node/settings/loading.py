@@ -1,79 +1,21 @@
-"""A site's settings. An option beats the environment, which beats the TOML file."""
+"""Gathering the settings. An option beats the environment, which beats the TOML file."""
 
 import os
 import re
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any
 
-from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, model_validator
+from pydantic import ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource
 
-from triage_node.access import Access, AeTitle, Location, Port, each
 from triage_node.errors import TriageError
-from triage_node.peers import Destination
+from triage_node.settings import Settings
 
 _PREFIX = "TRIAGE_"
 # Kubernetes sets such variables for a service whose name begins with "triage".
 _SERVICE_LINK = re.compile(r".*(_SERVICE_(HOST|PORT)|_PORT_\d+_TCP|_PORT=tcp://)")
-
-
-def _table(value: object) -> object:
-    """The environment gives a table as KEY=VALUE,KEY=VALUE."""
-    if not isinstance(value, str):
-        return value
-    pairs = (item.rpartition("=") for item in value.split(","))
-    return {key.strip(): entry.strip() for key, _, entry in pairs}
-
-
-Seconds = Annotated[float, Field(gt=0, le=86_400)]
-Floors = Annotated[dict[str, Literal["stat", "high", "routine"]], BeforeValidator(_table)]
-
-
-class Settings(Access):
-    data_dir: Location = Path("~/.local/share/triage-node")
-    http_port: Port = 8080
-
-    pacs: Annotated[tuple[Destination, ...], each(Destination.parse)] = ()
-    lowest_priority: Floors = Field(default_factory=dict)
-    silent: bool = False
-    catch_up_hours: Annotated[float, Field(ge=0, le=168)] = 12
-    keep_days: Annotated[float, Field(ge=0)] = 14
-    delete_by_age: bool = False
-
-    index_ae_title: AeTitle = "TRIAGE_INDEX"
-    index_port: Port = 11113
-
-    model: Location | None = None
-    urgent: Annotated[tuple[str, ...], each(str), Field(min_length=1)] | None = None
-
-    workers: PositiveInt = min(4, os.cpu_count() or 1)
-    worker_megabytes: PositiveInt = 2048
-    attempts: PositiveInt = 3
-    film_seconds: Seconds = 60
-    lease_seconds: Seconds = 15
-    quiet_seconds: Seconds = 30
-    retry_seconds: Seconds = 30
-
-    log_level: Literal["info", "warning", "error"] = "info"
-
-    @property
-    def archive(self) -> Destination | None:
-        """The PACS that is asked what it holds."""
-        return self.pacs[0] if self.pacs else None
-
-    @model_validator(mode="after")
-    def _named_pacs_exist(self) -> Self:
-        if strays := self.lowest_priority.keys() - {pacs.ae_title for pacs in self.pacs}:
-            raise ValueError(f"lowest_priority names {min(strays)!r}, which is no AE title in pacs")
-        return self
-
-    @model_validator(mode="after")
-    def _pulled_films_stay_apart(self) -> Self:
-        if self.index_ae_title == self.ae_title:
-            raise ValueError("index_ae_title and ae_title must differ, or old films are reported")
-        return self
 
 
 class _Environment(Settings, BaseSettings):

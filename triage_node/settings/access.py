@@ -1,54 +1,42 @@
 """The settings that say what the node is called, who may call it, and how both prove it."""
 
-from collections.abc import Callable
 from ipaddress import IPv4Address
-from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
     IPvAnyAddress,
     model_validator,
 )
 
-from triage_node.peers import Destination, Peer, Right, check_ae_title
+from triage_node.peers import Destination, Peer, Right
+from triage_node.settings.kinds import AeTitle, Group, Location, Port, each
 from triage_node.tls import Credentials
 
 
-def each(parse: Callable[[str], object]) -> BeforeValidator:
-    """A list of texts or, as the environment gives it, one text with commas."""
-
-    def parse_all(value: object) -> list[object]:
-        items = value.split(",") if isinstance(value, str) else value
-        if not isinstance(items, list | tuple):
-            raise ValueError("must be a list of texts")
-        texts = dict.fromkeys(str(item).strip() for item in items)
-        return [parse(text) for text in texts if text]
-
-    return BeforeValidator(parse_all)
-
-
-Port = Annotated[int, Field(gt=0, lt=2**16)]
-Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
-AeTitle = Annotated[str, AfterValidator(check_ae_title)]
-
-
-class Access(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
-
+class Access(Group):
     host: IPvAnyAddress = IPv4Address("127.0.0.1")
+    """The address for DICOM. Any but loopback needs `peers`."""
     port: Port = 11112
+    """The DICOM port."""
     ae_title: AeTitle = "TRIAGE"
+    """The title that takes films, and by which the node calls others."""
     similar_ae_title: AeTitle = "TRIAGE_SIMILAR"
+    """The title that finds similar cases."""
+    index_ae_title: AeTitle = "TRIAGE_INDEX"
+    """The title to which the PACS sends what [`index` pulls](similar.md#from-the-pacs)."""
+    index_port: Port = 11113
+    """Its port, on `host`. It is open only during a pull."""
     peers: Annotated[tuple[Peer, ...], each(Peer.parse)] = ()
+    """Who may call, each as `AET@HOST`, and then its rights if it is not to have all. The host is
+    an address, a network or a name. With none, any caller on this machine is served."""
     move_destinations: Annotated[tuple[Destination, ...], each(Destination.parse)] = ()
+    """Where a [C-MOVE](queries.md#retrieving) may send, besides each `pacs`, as `AET@HOST:PORT`."""
     tls_certificate: Location | None = None
+    """The node's certificate. With it and the next two, every DICOM connection uses TLS."""
     tls_key: Location | None = None
+    """Its private key."""
     tls_trusted: Location | None = None
+    """The certificates by which peers are trusted."""
 
     @property
     def tls(self) -> Credentials | None:
@@ -76,6 +64,8 @@ class Access(BaseModel):
     def _titles_differ(self) -> Self:
         if self.ae_title == self.similar_ae_title:
             raise ValueError("ae_title and similar_ae_title must differ")
+        if self.index_ae_title == self.ae_title:
+            raise ValueError("index_ae_title and ae_title must differ, or old films are reported")
         return self
 
     @model_validator(mode="after")
