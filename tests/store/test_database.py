@@ -12,7 +12,7 @@ from sqlalchemy.exc import IntegrityError
 from tests.exams import admit, assessed, blank, claim, settle, study_of
 from triage_node.errors import TriageError
 from triage_node.model.assessment import Assessment, Priority
-from triage_node.store import Store, audit, results, studies
+from triage_node.store import Store, audit, results, schema, studies
 from triage_node.store.catalogue import Catalogue, Level
 from triage_node.store.migrations import existing_store, migrate
 
@@ -40,6 +40,9 @@ def test_only_the_node_upgrades_an_older_database_and_its_content_survives(store
         assert claim(upgraded).film_id == film_id
         keys = {"PatientName": "DOE*", "SeriesDescription": "TRIAGE STAT*"}
         assert Catalogue(with_reports=True).find(db, Level.SERIES, keys, limit=1)
+        with store.read() as source:
+            (entry,) = source.execute(schema.worklist.select())
+        assert db.execute(schema.worklist.select()).all() == [entry]
 
 
 def test_database_of_a_later_version_is_refused(store):

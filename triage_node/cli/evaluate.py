@@ -105,7 +105,7 @@ def evaluate(
         save_scores(trial.predictions, scores)
         workshop.say(f"Wrote {scores}")
     if page:
-        save_report(summary, trial, other, page)
+        save_report(summary, trial, other, page, seed)
         workshop.say(f"Wrote {page}")
 
 

@@ -10,8 +10,18 @@ import jinja2
 from triage_node.errors import TriageError
 from triage_node.training.evaluation import plots
 from triage_node.training.evaluation.predictions import Trial
+from triage_node.training.evaluation.room import (
+    FILMS,
+    LOAD,
+    MAX_WAIT,
+    RUNS,
+    URGENT_SHARE,
+    Order,
+    Room,
+    simulate,
+)
 from triage_node.training.evaluation.summary import Summary
-from triage_node.training.evaluation.tables import remarks, tables
+from triage_node.training.evaluation.tables import Table, remarks, tables
 
 _TEMPLATE = Path(__file__).with_name("report.html")
 
@@ -27,12 +37,15 @@ class Picture:
         return f"data:image/png;base64,{b64encode(self.png).decode()}"
 
 
-def save_report(summary: Summary, trial: Trial, against: Trial | None, path: Path) -> None:
+def save_report(
+    summary: Summary, trial: Trial, against: Trial | None, path: Path, seed: int
+) -> None:
+    room = simulate(trial.predictions, seed)
     template = jinja2.Template(_TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True)
     page = template.render(
         remarks=remarks(summary),
-        tables=tables(summary),
-        pictures=_pictures(summary, trial, against),
+        tables=[*tables(summary), *([_waits(room)] if room else [])],
+        pictures=_pictures(summary, trial, against, room),
     )
     try:
         path.write_text(page, "utf-8")
@@ -40,7 +53,41 @@ def save_report(summary: Summary, trial: Trial, against: Trial | None, path: Pat
         raise TriageError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _pictures(summary: Summary, trial: Trial, against: Trial | None) -> Iterator[Picture]:
+def _waits(room: Room) -> Table:
+    def row(order: Order) -> list[str]:
+        urgent, other = (room.mean_wait(order, urgent=kind) for kind in (True, False))
+        longest = room.longest_wait(order)
+        gain = room.mean_wait(Order.ARRIVAL, urgent=True) / urgent
+        cost = longest / room.longest_wait(Order.ARRIVAL)
+        return [
+            order,
+            f"{urgent:.1f}",
+            f"{gain:.1f}×",
+            f"{other:.1f}",
+            f"{longest:.0f}",
+            f"{cost:.2f}×",
+        ]
+
+    return Table(
+        "Waits in a simulated reading room",
+        ["order", "urgent films", "shorter by", "other films", "longest", "longer by"],
+        [row(order) for order in Order],
+        f"In mean reading times. One reader is busy {LOAD:.0%} of the time, arrivals and reading "
+        f"times are random, and {URGENT_SHARE:.0%} of the films are urgent by their labels. The "
+        f"worklist and the perfect model have a maximum wait of {MAX_WAIT}. Each figure is the "
+        f"mean of {RUNS} runs of {FILMS:,} films, drawn from those evaluated here.",
+    )
+
+
+def _pictures(
+    summary: Summary, trial: Trial, against: Trial | None, room: Room | None
+) -> Iterator[Picture]:
+    if room:
+        yield Picture(
+            "Who waits how long",
+            "In the simulated room. The worklist puts films in order by this model's priorities.",
+            plots.waits_plot(room),
+        )
     if findings := {name: each for name, each in summary.findings.items() if each.auc is not None}:
         yield Picture(
             "ROC curves",

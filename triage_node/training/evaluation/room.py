@@ -1,0 +1,94 @@
+"""A simulated reading room: one reader, and films that come and are read at random.
+
+Times are in mean reading times. Every order meets the same films at the same moments.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from triage_node.model.assessment import Priority
+from triage_node.model.order import reading_order
+from triage_node.model.priority import URGENT
+from triage_node.training.evaluation.predictions import Prediction
+
+LOAD, URGENT_SHARE, MAX_WAIT = 0.9, 0.15, 60
+RUNS, FILMS = 5, 10_000
+
+Times = NDArray[np.float64]
+
+
+class Order(StrEnum):
+    ARRIVAL = "first come, first served"
+    WORKLIST = "the worklist"
+    NO_MAXIMUM = "urgency alone"
+    PERFECT = "a perfect model"
+
+
+@dataclass(frozen=True, eq=False)
+class Room:
+    """`is_urgent` is by the labels. It and each of `waits` has shape (runs, films)."""
+
+    is_urgent: NDArray[np.bool_]
+    waits: dict[Order, Times]
+
+    def mean_wait(self, order: Order, *, urgent: bool) -> float:
+        return float(self.waits[order][self.is_urgent == urgent].mean())
+
+    def longest_wait(self, order: Order) -> float:
+        """The mean over the runs of each one's longest."""
+        return float(self.waits[order].max(axis=1).mean())
+
+
+def simulate(
+    predictions: Sequence[Prediction], seed: int, shape: tuple[int, int] = (RUNS, FILMS)
+) -> Room | None:
+    """None unless the labels show both urgent films and others."""
+    known = [each for each in predictions if each.example.answers.keys() & set(URGENT)]
+    truth = np.array([any(map(each.example.answers.get, URGENT)) for each in known])
+    if truth.all() or not truth.any():
+        return None
+    random = np.random.default_rng(seed)
+    chances = np.where(truth, URGENT_SHARE / truth.sum(), (1 - URGENT_SHARE) / (~truth).sum())
+    drawn = random.choice(len(known), shape, p=chances)
+    arrivals = random.exponential(1 / LOAD, shape).cumsum(axis=1)
+    durations = random.exponential(1, shape)
+
+    is_urgent, level = truth[drawn], np.zeros(shape)
+    priority = np.array([each.assessment.priority for each in known], str)[drawn]
+    urgency = np.array([each.assessment.urgency for each in known])[drawn]
+    claims = {
+        Order.ARRIVAL: (np.full(shape, Priority.ROUTINE), level, np.inf),
+        Order.WORKLIST: (priority, urgency, MAX_WAIT),
+        Order.NO_MAXIMUM: (priority, urgency, np.inf),
+        Order.PERFECT: (np.where(is_urgent, Priority.STAT, Priority.ROUTINE), level, MAX_WAIT),
+    }
+    waits = {
+        order: np.array([read(*run, limit) for run in zip(arrivals, durations, *said, strict=True)])
+        for order, (*said, limit) in claims.items()
+    }
+    return Room(is_urgent, waits)
+
+
+def read(
+    arrivals: Times, durations: Times, priority: NDArray[np.str_], urgency: Times, max_wait: float
+) -> Times:
+    """Each film's wait, if the reader always takes the top of the list. `arrivals` ascend."""
+    waits = np.empty(len(arrivals))
+    waiting: list[int] = []
+    now, come = 0.0, 0
+    for _ in arrivals:
+        if not waiting:
+            now = max(now, arrivals[come])
+        while come < len(arrivals) and arrivals[come] <= now:
+            waiting.append(come)
+            come += 1
+        listed = np.array(waiting)
+        top = reading_order(priority[listed], urgency[listed], now - arrivals[listed], max_wait)[0]
+        film = waiting.pop(top)
+        waits[film] = now - arrivals[film]
+        now += durations[film]
+    return waits
