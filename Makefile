@@ -3,7 +3,7 @@ VENV ?= .venv
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
 
-.PHONY: run test faults lint model
+.PHONY: run test faults lint docs model
 
 run: $(VENV)/with-demo
 	$(BIN)/triage-node demo $(ARGS)
@@ -19,6 +19,9 @@ lint: $(VENV)/with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/with-dev
+	$(BIN)/python docs/reference.py
 
 model: $(VENV)/with-train
 	$(BIN)/triage-node train $(DATA)/nih/labels.csv $(DATA)/body-parts/labels.csv \

@@ -1,11 +1,10 @@
 import os
-import re
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from docs import reference
 from triage_node.errors import TriageError
 from triage_node.peers import Destination, Peer
 from triage_node.settings import Settings
@@ -100,6 +99,7 @@ def test_destination_is_read_as_it_is_written(title, host, port):
     assert Destination.parse(str(destination)) == destination
 
 
-def test_manual_lists_every_setting():
-    manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text()
-    assert set(re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE)) == set(Settings.model_fields)
+def test_manual_describes_every_setting_as_the_code_does():
+    assert all(field.description for field in Settings.model_fields.values())
+    assert all(group.__doc__ for group in Settings.__bases__)
+    assert reference.PAGE.read_text() == reference.page(), "run `make docs`"

@@ -41,9 +41,9 @@ def classify(
         except UnreadableFilmError as error:
             return show(path, Assessment.declined(str(error)), {}), True
         assessment = model.assess_film(film)
-        pictures = (
-            _draw(model.evidence(film.image), assessment, evidence / stem) if evidence else {}
-        )
+        pictures = {}
+        if evidence and any(finding.flagged for finding in assessment.findings.values()):
+            pictures = _draw(model.evidence(film.image), assessment, evidence / stem)
         return show(path, assessment, pictures), False
 
     model.warm_up()

@@ -53,10 +53,10 @@ class Model:
 
     def assess_film(self, film: Film) -> Assessment:
         """As `assess`, but declines what only a header can show: a child, or raw pixels."""
-        assessment = self.assess(film.image)
+        sighting = self.recognise(film.image)
         if reason := header_objection(film):
-            return Assessment.declined(reason, assessment.category, assessment.histogram)
-        return assessment
+            return Assessment.declined(reason, sighting.category, sighting.encoding.histogram)
+        return self.judge(sighting)
 
     def recognise(self, image: Image) -> Sighting:
         """Find the image's category, and put a turned or inverted chest right."""
@@ -97,7 +97,7 @@ class Model:
         maps = spread_over_pixels(
             parts - self.findings.usual, self.encoder, sighting.encoding, sighting.image.shape
         )
-        return Evidence(sighting.image, dict(zip(self.finding_names, maps, strict=False)))
+        return Evidence(sighting.image, dict(zip(self.finding_names, maps, strict=True)))
 
     @property
     def finding_names(self) -> list[str]:

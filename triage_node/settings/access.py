@@ -14,6 +14,8 @@ from triage_node.tls import Credentials
 
 
 class Access(Group):
+    """DICOM."""
+
     host: IPvAnyAddress = IPv4Address("127.0.0.1")
     """The address for DICOM. Any but loopback needs `peers`."""
     port: Port = 11112

@@ -9,6 +9,8 @@ from triage_node.settings.kinds import Group, Location
 
 
 class Storage(Group):
+    """Storage."""
+
     data_dir: Location = Path("~/.local/share/triage-node")
     """Holds the films and the database. It must be on a local disk."""
     keep_days: Annotated[float, Field(ge=0)] = 14

@@ -9,11 +9,13 @@ from triage_node.settings.kinds import Group, Location, Seconds, each
 
 
 class Work(Group):
+    """Assessing films."""
+
     model: Location | None = None
     """A file from `triage-node train`, in place of the bundled model."""
     urgent: Annotated[tuple[str, ...], each(str), Field(min_length=1)] | None = None
     """The findings that raise a film's priority, in place of the model's list."""
-    workers: PositiveInt = min(4, os.cpu_count() or 1)
+    workers: PositiveInt = Field(min(4, os.cpu_count() or 1), title="the cores, at most 4")
     """How many films are assessed at once, each in its own process. `index` starts as many of its
     own."""
     worker_megabytes: PositiveInt = 2048
