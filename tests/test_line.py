@@ -1,7 +1,7 @@
 import pytest
 
 from tests.nodes import Pacs, wait_for
-from triage_node.delivery.sender import REPORTS
+from triage_node.delivery.sr import REPORTS
 from triage_node.line import Line
 from triage_node.network import UnavailableError
 from triage_node.peers import Destination

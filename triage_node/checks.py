@@ -13,7 +13,9 @@ from pydicom.uid import generate_uid
 from pynetdicom import build_context
 from sqlalchemy.exc import DatabaseError
 
-from triage_node.delivery.sender import REPORTS
+from triage_node.delivery.channel import Channel
+from triage_node.delivery.routing import channels
+from triage_node.delivery.sr import REPORTS
 from triage_node.dicom.intake import RADIOGRAPHS
 from triage_node.dicom.pacs import FIND, MOVE, RefusedError, asking
 from triage_node.errors import TriageError
@@ -57,8 +59,8 @@ def _probes(settings: Settings) -> Iterator[tuple[str, Probe]]:
         yield "TLS", partial(_tls, settings.tls)
     for peer in settings.peers:
         yield f"peer {peer}", partial(_peer, peer)
-    for pacs in settings.pacs:
-        yield f"reports to {pacs}", partial(_reports, settings, pacs)
+    for channel in channels(settings):
+        yield f"reports to {channel.address}", partial(_channel, settings, channel)
     for destination in settings.move_destinations:
         yield f"moves to {destination}", partial(_move_destination, settings, destination)
     if archive := settings.archive:
@@ -124,11 +126,8 @@ def _peer(peer: Peer) -> str:
     return f"may call from {', '.join(map(str, networks))}"
 
 
-def _reports(settings: Settings, pacs: Destination) -> str:
-    if settings.silent:
-        return "not tried, as the node is silent"
-    with associate(settings, pacs, REPORTS):
-        return "it accepts Comprehensive SR"
+def _channel(settings: Settings, channel: Channel) -> str:
+    return "not tried, as the node is silent" if settings.silent else channel.check()
 
 
 def _move_destination(settings: Settings, destination: Destination) -> str:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 import structlog
 
 from triage_node.archive.search import Archive
-from triage_node.delivery.routing import follow_moved_pacs
+from triage_node.delivery.routing import addresses, follow_moved_pacs
 from triage_node.delivery.sender import senders_for
 from triage_node.dicom.server import serving_dicom
 from triage_node.housekeeping.schedule import keeping_house
@@ -48,7 +48,9 @@ def running(settings: Settings) -> Iterator[None]:
         loops = [*workers, *senders, Upkeep(archive)]
 
         stack.enter_context(serving_dicom(store, settings, on_job, archive))
-        gauges = Gauges(store, settings, lambda: sum(not worker.trouble for worker in workers))
+        gauges = Gauges(
+            store, settings, addresses(settings), lambda: sum(not each.trouble for each in workers)
+        )
         app = create_app(archive, settings, lambda: _trouble(store, workers), gauges)
         stack.enter_context(serving_http(app, settings))
         follow_moved_pacs(store, settings)

@@ -7,8 +7,10 @@ from pydicom.uid import ImplicitVRLittleEndian as Implicit
 
 from tests.exams import assessed, blank, settle, study_of
 from tests.nodes import LOOPBACK, Pacs, wait_for
-from triage_node.delivery.sender import Sender
+from triage_node.archive.search import Archive
+from triage_node.delivery.sender import senders_for
 from triage_node.model.assessment import Priority
+from triage_node.model.file import load_model
 from triage_node.peers import Destination
 from triage_node.settings import Settings
 from triage_node.store import outbox
@@ -29,7 +31,8 @@ def deliver_all(store, sender):
 
 
 def sender_to(store, address, longest_wait=0.01):
-    return Sender(store, Settings(retry_seconds=longest_wait), Destination.parse(address))
+    settings = Settings(pacs=address, retry_seconds=longest_wait)
+    return senders_for(Archive(store, load_model(None)), settings)[0]
 
 
 @contextmanager

@@ -21,18 +21,18 @@ def retry(
         typer.Option(help="Instead, give up what waits for OLD.", metavar="OLD"),
     ] = None,
 ) -> None:
-    """Requeue the films that were set aside, or deal with reports for a PACS that has gone."""
+    """Requeue the films that were set aside, or deal with reports that cannot be delivered."""
     from triage_node.settings.loading import load_settings
 
     settings = load_settings(config, data_dir=data_dir)
     if readdress and abandon:
         raise TriageError("give either --readdress or --abandon")
 
+    from triage_node.delivery.routing import addresses, kind_of
     from triage_node.store import aside, outbox
     from triage_node.store.migrations import existing_store
 
     old = readdress[0] if readdress else abandon
-    others = {str(pacs): pacs for pacs in settings.pacs if str(pacs) != old}
     with existing_store(settings.data_dir) as store, store.write() as db:
         if old is None:
             done = f"Films requeued: {aside.requeue(db, time.time())}"
@@ -40,8 +40,10 @@ def retry(
             raise TriageError(f"no report waits for {old}; `status` lists the addresses")
         elif not readdress:
             done = f"Reports abandoned: {outbox.abandon(db, old)}"
-        elif new := others.get(readdress[1]):
+        elif (new := readdress[1]) in set(addresses(settings)) - {old} and kind_of(new) == kind_of(
+            old
+        ):
             done = f"Reports readdressed: {outbox.readdress(db, old, new)}"
         else:
-            raise TriageError(f"{readdress[1]} is not another entry of the setting pacs")
+            raise TriageError(f"{new} is not another entry of the setting that named {old}")
     typer.echo(done)

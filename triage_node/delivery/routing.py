@@ -1,47 +1,61 @@
-"""Who gets which report."""
+"""Which channels there are, and which of them gets which report."""
 
 from collections.abc import Collection
 
 import structlog
 
-from triage_node.model.assessment import Priority
-from triage_node.peers import Destination
+from triage_node.delivery import orthanc, picture, sr
+from triage_node.delivery.channel import Channel
 from triage_node.settings import Settings
 from triage_node.store import Store, outbox
-
-_WANTED = {
-    "stat": {Priority.STAT},
-    "high": {Priority.STAT, Priority.HIGH},
-    "routine": set(Priority),
-}
+from triage_node.store.results import Result
 
 log = structlog.get_logger()
 
 
-def audience(
-    settings: Settings, priority: Priority, told: Collection[Destination] = ()
-) -> list[Destination]:
-    """Those who ask for this priority, and those who were `told` what the report corrects."""
-    titles_told = {destination.ae_title for destination in told}
+def channels(settings: Settings) -> list[Channel]:
+    """All that are set, though a silent node uses none."""
+    makers = sr.channels, orthanc.channels, picture.channels
+    return [channel for make in makers for channel in make(settings)]
 
-    def asks(pacs: Destination) -> bool:
-        lowest = settings.lowest_priority.get(pacs.ae_title, "routine")
-        return not settings.silent and priority in _WANTED[lowest]
 
-    return [pacs for pacs in settings.pacs if asks(pacs) or pacs.ae_title in titles_told]
+def addresses(settings: Settings) -> list[str]:
+    return [channel.address for channel in channels(settings)]
+
+
+def audience(settings: Settings, result: Result, told: Collection[str] = ()) -> list[str]:
+    """Where the report on a result goes. `told` is where the reports that it replaces went."""
+    roles_told = set(map(_role, told))
+    return [
+        channel.address
+        for channel in channels(settings)
+        if not settings.silent and channel.wants(result, _role(channel.address) in roles_told)
+    ]
+
+
+def kind_of(address: str) -> str:
+    """Empty for a PACS that takes reports."""
+    return address.rpartition("://")[0]
 
 
 def follow_moved_pacs(store: Store, settings: Settings) -> None:
-    """Give the reports that wait for an address that is no longer set to its successor."""
+    """Give the messages that wait for an address that is no longer set to its successor."""
+    present = addresses(settings)
     with store.write() as db:
-        gone = outbox.waiting(db).keys() - map(str, settings.pacs)
+        gone = outbox.waiting(db).keys() - present
         for old in gone:
-            title = Destination.parse(old).ae_title
-            heirs = [pacs for pacs in settings.pacs if pacs.ae_title == title]
-            if not heirs and len(gone) == len(settings.pacs) == 1:
-                heirs = [pacs for pacs in settings.pacs if not outbox.ever_addressed(db, pacs)]
+            alike = [new for new in present if kind_of(new) == kind_of(old)]
+            heirs = [new for new in alike if "@" in old and _role(new) == _role(old)]
+            gone_alike = [each for each in gone if kind_of(each) == kind_of(old)]
+            if not heirs and len(gone_alike) == len(alike) == 1:
+                heirs = [new for new in alike if not outbox.ever_addressed(db, new)]
             if len(heirs) == 1:
                 count = outbox.readdress(db, old, heirs[0])
-                log.info("reports readdressed", old=old, new=str(heirs[0]), count=count)
+                log.info("reports readdressed", old=old, new=heirs[0], count=count)
             else:
                 log.warning("reports wait for a pacs that is not set; see retry --help", pacs=old)
+
+
+def _role(address: str) -> str:
+    """What outlasts a move to another host: the kind, and the AE title if there is one."""
+    return address.rpartition("@")[0] or kind_of(address)

@@ -1,30 +1,18 @@
-"""Sends one destination its reports. Each has a thread, so that a dead one delays no other."""
+"""Sends one channel its messages. Each has a thread, so that a dead one delays no other."""
 
 import time
-from io import BytesIO
 
 import structlog
-from pydicom import dcmread
-from pydicom.uid import ComprehensiveSRStorage, ExplicitVRLittleEndian, ImplicitVRLittleEndian
-from pynetdicom import build_context
-from pynetdicom.association import Association
-from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
 from triage_node import metrics
 from triage_node.archive.search import Archive
-from triage_node.line import Line
+from triage_node.delivery.channel import Channel, RefusedError, Send, UnansweredError
+from triage_node.delivery.routing import channels
 from triage_node.loop import Loop
 from triage_node.network import UnavailableError
-from triage_node.peers import Destination
 from triage_node.settings import Settings
-from triage_node.store import Store, outbox
+from triage_node.store import outbox
 from triage_node.store.outbox import Message
-
-# Offered apart, so that a report goes as it is stored where it may. To convert it costs far more.
-REPORTS = [
-    build_context(ComprehensiveSRStorage, syntax)
-    for syntax in (ExplicitVRLittleEndian, ImplicitVRLittleEndian)
-]
 
 log = structlog.get_logger()
 
@@ -32,11 +20,12 @@ log = structlog.get_logger()
 class Sender(Loop):
     """A refusal postpones one message. An outage postpones all, so that they keep their order."""
 
-    def __init__(self, store: Store, settings: Settings, destination: Destination) -> None:
-        super().__init__(f"sender to {destination}")
-        self._store = store
-        self._line = Line(settings, destination)
-        self._address = str(destination)
+    def __init__(self, archive: Archive, settings: Settings, channel: Channel) -> None:
+        super().__init__(f"sender to {channel.address}")
+        self._archive = archive
+        self._store = archive.store
+        self._channel = channel
+        self._address = channel.address
         self._longest_wait = settings.retry_seconds
         self._failed_calls = 0
         self._next_call = 0.0
@@ -52,38 +41,44 @@ class Sender(Loop):
         """Let a report that is on its way arrive, but do not wait for a stalled destination."""
         super().stop()
         self.join(timeout=1)
-        self._line.cut()
+        self._channel.cut()
 
     def step(self) -> bool:
-        if time.monotonic() < self._next_call or not (first := self._next_message()):
+        if time.monotonic() < self._next_call or not (message := self._next_message()):
             return False
         try:
-            with self._line.call(REPORTS) as association:
-                self._failed_calls = 0
-                while message := self._next_message():
-                    if not self._send(association, message):
-                        return True  # the others get a new association
+            with self._channel.call(self._archive) as send:
+                while due := self._next_message():
+                    message = due
+                    is_usable = self._send(send, message)
+                    self._failed_calls = 0
+                    if not is_usable:
+                        return True
         except UnavailableError as error:
-            self._note_outage(first, str(error))
+            self._note_outage(message, str(error))
         return False
 
     def _next_message(self) -> Message | None:
         if self.stopping:
             return None
         with self._store.read() as db:
-            return outbox.next_due(db, self._line.to, time.time())
+            return outbox.next_due(db, self._address, time.time())
 
-    def _send(self, association: Association, message: Message) -> bool:
-        """Send a message and record what came of it. False if the destination gave no answer."""
+    def _send(self, send: Send, message: Message) -> bool:
+        """Send a message and record what came of it. False if the others need a new call."""
         try:
-            status = association.send_c_store(dcmread(BytesIO(message.content))).get("Status")
-        except RuntimeError:  # the association has ended
-            status = None
-        if status is not None and code_to_category(status) in (STATUS_SUCCESS, STATUS_WARNING):
-            self._note_delivery(message)
-        else:
-            self._note_refusal(message, "no answer" if status is None else f"status 0x{status:04X}")
-        return status is not None
+            send(message)
+        except RefusedError as error:
+            self._note_refusal(message, str(error))
+            return not isinstance(error, UnansweredError)
+        except UnavailableError:
+            raise
+        except Exception:  # or this message would stand before all others for ever
+            log.exception("message not made", film=message.film_id, destination=self._address)
+            self._note_refusal(message, "a fault in the node; see its log")
+            return False
+        self._note_delivery(message)
+        return True
 
     def _note_delivery(self, message: Message) -> None:
         now = time.time()
@@ -113,4 +108,4 @@ class Sender(Loop):
 
 
 def senders_for(archive: Archive, settings: Settings) -> list[Sender]:
-    return [Sender(archive.store, settings, pacs) for pacs in settings.pacs if not settings.silent]
+    return [Sender(archive, settings, each) for each in channels(settings) if not settings.silent]

@@ -8,8 +8,7 @@ from pydicom.uid import generate_uid
 from triage_node.delivery.report import build_report
 from triage_node.delivery.routing import audience
 from triage_node.imaging import read_header
-from triage_node.model.assessment import CHEST_FRONTAL, CHEST_LATERAL, Priority
-from triage_node.peers import Destination
+from triage_node.model.assessment import CHEST_FRONTAL, CHEST_LATERAL
 from triage_node.settings import Settings
 from triage_node.store import Store, reports, results, studies, worklist
 from triage_node.store.results import Result
@@ -20,12 +19,11 @@ log = structlog.get_logger()
 
 def close_quiet_studies(store: Store, settings: Settings, now: float) -> bool:
     """Whether there were any."""
-    destinations = audience(settings, Priority.NOT_ASSESSED)
     with store.read() as db:
         quiet = studies.quiet(db, now)
     for study in quiet:
         try:
-            _close(store, study, destinations)
+            _close(store, settings, study)
         except Exception:
             log.exception("study not closed", study=study.id)
             with store.write() as db:
@@ -33,7 +31,7 @@ def close_quiet_studies(store: Store, settings: Settings, now: float) -> bool:
     return bool(quiet)
 
 
-def _close(store: Store, study: QuietStudy, destinations: Sequence[Destination]) -> None:
+def _close(store: Store, settings: Settings, study: QuietStudy) -> None:
     with store.read() as db:
         reported = reports.any_on_study(db, study.id)
         subject = None if reported else _most_telling(results.of_study(db, study.id))
@@ -42,7 +40,7 @@ def _close(store: Store, study: QuietStudy, destinations: Sequence[Destination])
     with store.write() as db:
         if not (studies.end_quiet(db, study) and subject and notice):
             return
-        reports.add(db, subject, uid, notice, destinations)
+        reports.add(db, subject, uid, notice, audience(settings, subject))
         worklist.refresh(db, study.id)
     log.info("study not assessed", film=subject.film.id, reason=subject.assessment.reason)
 

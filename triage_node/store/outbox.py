@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
-from triage_node.peers import Destination
 from triage_node.store.schema import films, outbox, reports
 
 _WAITING = outbox.c.delivered_at.is_(None)
@@ -14,6 +13,8 @@ _WITH_FILMS = outbox.join(reports).join(films)
 
 @dataclass(frozen=True)
 class Message:
+    """A report on its way to one address. `content` is the report's DICOM file."""
+
     id: int
     failures: int
     film_id: int
@@ -30,26 +31,24 @@ class Backlog:
     fault: str | None
 
 
-def add(
-    db: Connection, report_id: int, study_id: int, destination: Destination, urgency: float
-) -> None:
+def add(db: Connection, report_id: int, study_id: int, destination: str, urgency: float) -> None:
     # A study's earlier reports keep ahead of this one, so that the last to arrive is the newest.
     of_study = outbox.c.report_id.in_(select(reports.c.id).filter_by(study_id=study_id))
     overtaken = update(outbox).where(of_study, _WAITING, outbox.c.urgency < urgency)
     db.execute(overtaken.values(urgency=urgency))
     db.execute(
         insert(outbox).values(
-            report_id=report_id, destination=str(destination), urgency=urgency, due_at=0, failures=0
+            report_id=report_id, destination=destination, urgency=urgency, due_at=0, failures=0
         )
     )
 
 
-def next_due(db: Connection, destination: Destination, now: float) -> Message | None:
+def next_due(db: Connection, destination: str, now: float) -> Message | None:
     """The most urgent message that is not waiting for a retry."""
     row = db.execute(
         select(outbox.c.id, outbox.c.failures, films.c.id, films.c.received_at, reports.c.content)
         .select_from(_WITH_FILMS)
-        .where(_WAITING, outbox.c.destination == str(destination), outbox.c.due_at <= now)
+        .where(_WAITING, outbox.c.destination == destination, outbox.c.due_at <= now)
         .order_by(outbox.c.urgency.desc(), outbox.c.id)
         .limit(1)
     ).first()
@@ -70,10 +69,10 @@ def note_outage(db: Connection, message: Message, fault: str) -> None:
     db.execute(news.values(fault=fault))
 
 
-def recipients(db: Connection, report_uids: Collection[str]) -> set[Destination]:
+def recipients(db: Connection, report_uids: Collection[str]) -> set[str]:
     """Whoever has been sent one of these reports, or is about to be."""
     found = select(outbox.c.destination).join(reports).where(reports.c.uid.in_(report_uids))
-    return set(map(Destination.parse, db.scalars(found)))
+    return set(db.scalars(found))
 
 
 def waiting(db: Connection) -> dict[str, Backlog]:
@@ -82,18 +81,16 @@ def waiting(db: Connection) -> dict[str, Backlog]:
     return {row[0]: Backlog(*row[1:]) for row in db.execute(found.group_by(outbox.c.destination))}
 
 
-def ever_addressed(db: Connection, destination: Destination) -> bool:
-    return bool(db.scalar(select(exists().where(outbox.c.destination == str(destination)))))
+def ever_addressed(db: Connection, destination: str) -> bool:
+    return bool(db.scalar(select(exists().where(outbox.c.destination == destination))))
 
 
-def readdress(db: Connection, old: str, new: Destination) -> int:
+def readdress(db: Connection, old: str, new: str) -> int:
     """Hand a destination's waiting messages to another, but for those that it has already."""
     twin = outbox.alias()
-    has_it = exists().where(twin.c.report_id == outbox.c.report_id, twin.c.destination == str(new))
+    has_it = exists().where(twin.c.report_id == outbox.c.report_id, twin.c.destination == new)
     moved = update(outbox).where(_WAITING, outbox.c.destination == old, ~has_it)
-    count = db.execute(
-        moved.values(destination=str(new), due_at=0, failures=0, fault=None)
-    ).rowcount
+    count = db.execute(moved.values(destination=new, due_at=0, failures=0, fault=None)).rowcount
     abandon(db, old)
     return count
 

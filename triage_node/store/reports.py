@@ -27,7 +27,11 @@ def series_of(content: bytes) -> dict[str, str]:
 
 
 def add(
-    db: Connection, result: Result, uid: str, content: bytes, destinations: Iterable[Destination]
+    db: Connection,
+    result: Result,
+    uid: str,
+    content: bytes,
+    destinations: Iterable[Destination | str],
 ) -> None:
     """Keep the report on a result, and put it in the outbox for each destination."""
     row = insert(reports).values(
@@ -39,7 +43,7 @@ def add(
         **series_of(content),
     )
     report_id = db.execute(row.returning(reports.c.id)).scalar_one()
-    for destination in destinations:
+    for destination in map(str, destinations):
         outbox.add(db, report_id, result.film.study_id, destination, result.assessment.urgency)
 
 

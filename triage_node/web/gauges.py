@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from prometheus_client.core import GaugeMetricFamily
@@ -18,6 +18,7 @@ from triage_node.store.overview import survey
 class Gauges(Collector):
     store: Store
     settings: Settings
+    addresses: Sequence[str]
     workers_ready: Callable[[], int]
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
@@ -35,7 +36,7 @@ class Gauges(Collector):
         yield _gauge("disk_spare_bytes", "Room until films are refused", seen.disk.spare)
         yield _gauge("disk_days_left", "That room, at the last week's growth", days)
 
-        waiting = {str(pacs): Backlog(0, now, None) for pacs in self.settings.pacs}
+        waiting = dict.fromkeys(self.addresses, Backlog(0, now, None))
         waiting.update(seen.waiting)
         counts = {address: backlog.count for address, backlog in waiting.items()}
         ages = {address: now - backlog.since for address, backlog in waiting.items()}

@@ -76,7 +76,7 @@ class Examiner:
                 self._take_over(db, result, frame, [*indexed, *corrected])
             if draft:
                 told = outbox.recipients(db, draft.supersedes)
-                destinations = audience(self.settings, result.assessment.priority, told)
+                destinations = audience(self.settings, result, told)
                 reports.add(db, result, draft.uid, draft.content, destinations)
             for study_id in sorted({film.study_id, *(old.study_id for old in corrected)}):
                 worklist.refresh(db, study_id)
