@@ -236,3 +236,20 @@ disclosures = Table(
     Column("issuer", Text, nullable=False),
     Column("study_uid", Text, nullable=False),
 )
+
+# Who may use the pages and the API. No secret is kept, only what checks it.
+users = Table(
+    "users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("password_hash", Text),
+    Column("token_digest", Text, unique=True),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("user_name", ForeignKey("users.name", ondelete="CASCADE"), nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
