@@ -20,13 +20,19 @@ def retry(
         str | None,
         typer.Option(help="Instead, give up what waits for OLD.", metavar="OLD"),
     ] = None,
+    abandon_rejected: Annotated[
+        bool,
+        typer.Option(
+            "--abandon-rejected", help="Instead, give up the messages that were rejected."
+        ),
+    ] = False,
 ) -> None:
-    """Requeue the films that were set aside, or deal with reports that cannot be delivered."""
+    """Requeue set-aside films and rejected messages, or deal with what cannot be delivered."""
     from triage_node.settings.loading import load_settings
 
     settings = load_settings(config, data_dir=data_dir)
-    if readdress and abandon:
-        raise TriageError("give either --readdress or --abandon")
+    if sum(map(bool, (readdress, abandon, abandon_rejected))) > 1:
+        raise TriageError("give either --readdress or --abandon or --abandon-rejected")
 
     from triage_node.delivery.routing import addresses, kind_of
     from triage_node.store import aside, outbox
@@ -34,8 +40,12 @@ def retry(
 
     old = readdress[0] if readdress else abandon
     with existing_store(settings.data_dir) as store, store.write() as db:
-        if old is None:
+        if abandon_rejected:
+            done = f"Rejected messages abandoned: {outbox.abandon_rejected(db)}"
+        elif old is None:
             done = f"Films requeued: {aside.requeue(db, time.time())}"
+            if resumed := outbox.resume_rejected(db):
+                done += f"\nRejected messages requeued: {resumed}"
         elif old not in outbox.waiting(db):
             raise TriageError(f"no report waits for {old}; `status` lists the addresses")
         elif not readdress:

@@ -60,7 +60,12 @@ def _record(seen: "Overview", now: float) -> dict[str, object]:
         "queue_age_seconds": age(seen.queued_since),
         "set_aside": [{"film": film.id, "reason": film.reason} for film in seen.set_aside],
         "outbox": {
-            address: {"reports": each.count, "age_seconds": age(each.since), "fault": each.fault}
+            address: {
+                "reports": each.count,
+                "age_seconds": age(each.since),
+                "fault": each.fault,
+                "rejected": each.rejected,
+            }
             for address, each in seen.waiting.items()
         },
         "last_day": seen.last_day,
@@ -83,6 +88,8 @@ def _lines(seen: "Overview", now: float) -> Iterator[tuple[str, str]]:
     for address, backlog in seen.waiting.items():
         fault = f": {backlog.fault}" if backlog.fault else ""
         yield "", f"{backlog.count} for {address}, the oldest from {ago(backlog.since)}{fault}"
+        if backlog.rejected:
+            yield "", f"{backlog.rejected} of them rejected, and held; see `retry --help`"
     yield "Last 24 h", ", ".join(f"{count} {name}" for name, count in seen.last_day.items())
     if seen.disk.is_low:
         outlook = "films are being refused"

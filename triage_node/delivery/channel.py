@@ -9,7 +9,7 @@ from triage_node.errors import TriageError
 from triage_node.store.outbox import Message
 from triage_node.store.results import Result
 
-# It returns once the message is dealt with, or raises RefusedError or UnavailableError.
+# It returns once the message is dealt with, or raises UnavailableError or one of those below.
 Send = Callable[[Message], None]
 
 
@@ -19,6 +19,14 @@ class RefusedError(TriageError):
 
 class UnansweredError(RefusedError):
     """The call is of no more use, so the other messages get a new one."""
+
+
+class RejectedError(TriageError):
+    """One message will not be accepted as things are. It is held until `triage-node retry`."""
+
+
+class WithheldError(TriageError):
+    """One message is not to be sent after all, and leaves the outbox."""
 
 
 class Channel(Protocol):

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import structlog
 
-from triage_node.delivery import orthanc, picture, sr
+from triage_node.delivery import hl7, orthanc, picture, sr
 from triage_node.delivery.channel import Channel
 from triage_node.settings import Settings
 from triage_node.store import Store, outbox
@@ -15,7 +15,7 @@ log = structlog.get_logger()
 
 def channels(settings: Settings) -> list[Channel]:
     """All that are set, though a silent node uses none."""
-    makers = sr.channels, orthanc.channels, picture.channels
+    makers = sr.channels, hl7.channels, orthanc.channels, picture.channels
     return [channel for make in makers for channel in make(settings)]
 
 
@@ -34,8 +34,8 @@ def audience(settings: Settings, result: Result, told: Collection[str] = ()) -> 
 
 
 def kind_of(address: str) -> str:
-    """Empty for a PACS that takes reports."""
-    return address.rpartition("://")[0]
+    """Empty for a PACS that takes reports. A transport, as in `mllp+tls`, is no part of it."""
+    return address.rpartition("://")[0].partition("+")[0]
 
 
 def follow_moved_pacs(store: Store, settings: Settings) -> None:
@@ -53,7 +53,9 @@ def follow_moved_pacs(store: Store, settings: Settings) -> None:
                 count = outbox.readdress(db, old, heirs[0])
                 log.info("reports readdressed", old=old, new=heirs[0], count=count)
             else:
-                log.warning("reports wait for a pacs that is not set; see retry --help", pacs=old)
+                log.warning(
+                    "reports wait for an address that is not set; see retry --help", old=old
+                )
 
 
 def _role(address: str) -> str:

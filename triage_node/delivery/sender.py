@@ -6,13 +6,20 @@ import structlog
 
 from triage_node import metrics
 from triage_node.archive.search import Archive
-from triage_node.delivery.channel import Channel, RefusedError, Send, UnansweredError
+from triage_node.delivery.channel import (
+    Channel,
+    RefusedError,
+    RejectedError,
+    Send,
+    UnansweredError,
+    WithheldError,
+)
 from triage_node.delivery.routing import channels
 from triage_node.loop import Loop
 from triage_node.network import UnavailableError
 from triage_node.settings import Settings
 from triage_node.store import outbox
-from triage_node.store.outbox import Message
+from triage_node.store.outbox import NEVER, Message
 
 log = structlog.get_logger()
 
@@ -29,7 +36,7 @@ class Sender(Loop):
         self._longest_wait = settings.retry_seconds
         self._failed_calls = 0
         self._next_call = 0.0
-        for outcome in ("delivered", "refused", "unavailable"):
+        for outcome in ("delivered", "refused", "rejected", "withheld", "unavailable"):
             metrics.DELIVERIES.labels(self._address, outcome)
 
     def hurry(self) -> None:
@@ -71,13 +78,18 @@ class Sender(Loop):
         except RefusedError as error:
             self._note_refusal(message, str(error))
             return not isinstance(error, UnansweredError)
+        except RejectedError as error:
+            self._note_rejection(message, str(error))
+        except WithheldError as error:
+            self._note_withholding(message, str(error))
         except UnavailableError:
             raise
         except Exception:  # or this message would stand before all others for ever
             log.exception("message not made", film=message.film_id, destination=self._address)
             self._note_refusal(message, "a fault in the node; see its log")
             return False
-        self._note_delivery(message)
+        else:
+            self._note_delivery(message)
         return True
 
     def _note_delivery(self, message: Message) -> None:
@@ -94,6 +106,16 @@ class Sender(Loop):
         log.warning(
             "report not delivered", film=message.film_id, destination=self._address, cause=fault
         )
+
+    def _note_rejection(self, message: Message, fault: str) -> None:
+        self._store.insist(lambda db: outbox.postpone(db, message, fault, NEVER), self.is_stopping)
+        metrics.DELIVERIES.labels(self._address, "rejected").inc()
+        log.error("report rejected", film=message.film_id, destination=self._address, cause=fault)
+
+    def _note_withholding(self, message: Message, why: str) -> None:
+        self._store.insist(lambda db: outbox.withdraw(db, message), self.is_stopping)
+        metrics.DELIVERIES.labels(self._address, "withheld").inc()
+        log.info("report withheld", film=message.film_id, destination=self._address, cause=why)
 
     def _note_outage(self, message: Message, fault: str) -> None:
         self._next_call = time.monotonic() + self._wait(self._failed_calls)

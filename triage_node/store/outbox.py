@@ -1,5 +1,6 @@
 """What is still to be sent, and to whom. A message stays until its destination accepts it."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -7,7 +8,10 @@ from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
 from triage_node.store.schema import films, outbox, reports
 
+NEVER = math.inf  # when a rejected message is due
+
 _WAITING = outbox.c.delivered_at.is_(None)
+_REJECTED = _WAITING & (outbox.c.due_at == NEVER)
 _WITH_FILMS = outbox.join(reports).join(films)
 
 
@@ -29,6 +33,7 @@ class Backlog:
     count: int
     since: float
     fault: str | None
+    rejected: int = 0
 
 
 def add(db: Connection, report_id: int, study_id: int, destination: str, urgency: float) -> None:
@@ -64,6 +69,10 @@ def postpone(db: Connection, message: Message, fault: str, until: float) -> None
     db.execute(failed.values(failures=outbox.c.failures + 1, fault=fault, due_at=until))
 
 
+def withdraw(db: Connection, message: Message) -> None:
+    db.execute(delete(outbox).filter_by(id=message.id))
+
+
 def note_outage(db: Connection, message: Message, fault: str) -> None:
     news = update(outbox).where(outbox.c.id == message.id, outbox.c.fault.is_distinct_from(fault))
     db.execute(news.values(fault=fault))
@@ -77,7 +86,8 @@ def recipients(db: Connection, report_uids: Collection[str]) -> set[str]:
 
 def waiting(db: Connection) -> dict[str, Backlog]:
     backlog = func.count(), func.min(films.c.received_at), func.max(outbox.c.fault)
-    found = select(outbox.c.destination, *backlog).select_from(_WITH_FILMS).where(_WAITING)
+    found = select(outbox.c.destination, *backlog, func.count().filter(_REJECTED))
+    found = found.select_from(_WITH_FILMS).where(_WAITING)
     return {row[0]: Backlog(*row[1:]) for row in db.execute(found.group_by(outbox.c.destination))}
 
 
@@ -93,6 +103,14 @@ def readdress(db: Connection, old: str, new: str) -> int:
     count = db.execute(moved.values(destination=new, due_at=0, failures=0, fault=None)).rowcount
     abandon(db, old)
     return count
+
+
+def resume_rejected(db: Connection) -> int:
+    return db.execute(update(outbox).where(_REJECTED).values(due_at=0, failures=0)).rowcount
+
+
+def abandon_rejected(db: Connection) -> int:
+    return db.execute(delete(outbox).where(_REJECTED)).rowcount
 
 
 def abandon(db: Connection, destination: str) -> int:

@@ -42,6 +42,8 @@ class Gauges(Collector):
         ages = {address: now - backlog.since for address, backlog in waiting.items()}
         yield _each("destination", "outbox_reports", "Reports not yet accepted", counts)
         yield _each("destination", "outbox_age_seconds", "Since the oldest one's film came", ages)
+        held = {address: backlog.rejected for address, backlog in waiting.items()}
+        yield _each("destination", "outbox_rejected", "Those held until `retry`", held)
 
         total = sum(seen.last_day.values()) or math.nan
         shares = {priority.value: count / total for priority, count in seen.last_day.items()}
