@@ -36,6 +36,12 @@ class Region:
             raise TriageError("Give the region as X,Y,W,H, such as 0.1,0.5,0.4,0.4") from None
         return cls(x, y, width, height)
 
+    def in_file(self, frame: Frame) -> Self:
+        """The same region, if this one was given in fractions of the working image."""
+        corners = np.array([[self.x, self.x + self.width], [self.y, self.y + self.height]])
+        (left, right), (top, bottom) = np.sort(frame.in_file(*corners)).clip(0, 1).tolist()
+        return type(self)(left, top, right - left, bottom - top)
+
     def gaps(self, x: Fractions, y: Fractions) -> Fractions:
         """How far each point lies outside."""
         right, bottom = self.x + self.width, self.y + self.height

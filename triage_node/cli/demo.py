@@ -13,7 +13,7 @@ def demo(
     ] = None,
     once: Annotated[bool, Option("--once", help="Stop after printing the results.")] = False,
 ) -> None:
-    """Start a throwaway node, send it films, and print its reports and similar cases."""
+    """Start a throwaway node, send it films, print its reports, and open its worklist."""
     from triage_node.demo.tour import run_demo
 
     run_demo(paths or [], once=once)

@@ -70,7 +70,7 @@ def _capture(image: Image, patient_id: str) -> Dataset:
 def _dated_today(film: Dataset) -> Dataset:
     now = datetime.now()
     film.StudyDate = film.ContentDate = f"{now:%Y%m%d}"
-    film.StudyTime = film.ContentTime = f"{now:%H%M%S}"
+    film.StudyTime = film.ContentTime = f"{now:%H%M%S}"  # the latest date decides what is a prior
     film.SOPClassUID = film.get("SOPClassUID") or SecondaryCaptureImageStorage
     # Each is a study of its own, so that no film counts as a copy or a correction of another.
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"):

@@ -1,8 +1,11 @@
 """What the demo does, in order."""
 
+import os
 import socket
+import sys
 import threading
 import time
+import webbrowser
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from itertools import chain
@@ -119,10 +122,19 @@ def _show_similar(settings: Settings, study_uid: UID, names: dict[UID, str]) -> 
 
 def _invite(settings: Settings, study_uid: UID | None) -> None:
     address = f"{hospital.LOOPBACK} {settings.port}"
+    page = f"http://{hospital.LOOPBACK}:{settings.http_port}/"
+    typer.secho(f"\nThe worklist is at {page}", bold=True)
     typer.echo(
-        "\nThe node serves until Ctrl-C, and then deletes its data. With DCMTK, try:\n"
+        "The node serves until Ctrl-C, and then deletes its data. With DCMTK, try:\n"
         f"  storescu -aec TRIAGE {address} FILM.dcm\n"
         f"  findscu -S -aec TRIAGE_SIMILAR {address} -k QueryRetrieveLevel=STUDY"
         f" -k StudyInstanceUID={study_uid or 'UID'}\n"
-        f"  curl http://{hospital.LOOPBACK}:{settings.http_port}/healthz"
+        f"  curl {page}api/studies"
     )
+    if _has_display():  # in a thread, since some browsers do not return until they are closed
+        threading.Thread(target=webbrowser.open, args=(page,), daemon=True).start()
+
+
+def _has_display() -> bool:
+    """Without one, `webbrowser` would start a text browser in this terminal."""
+    return sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))

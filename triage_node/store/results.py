@@ -58,6 +58,10 @@ def of_film(db: Connection, film_id: int) -> Result:
     return result
 
 
+def of_digest(db: Connection, digest: str) -> Result | None:
+    return next(iter(standing(db, films.c.digest == digest)), None)
+
+
 def of_instance(db: Connection, instance_uid: str) -> list[Result]:
     return standing(db, films.c.instance_uid == instance_uid)
 
