@@ -10,8 +10,8 @@ import httpx
 import pytest
 from pydicom import dcmread
 
+from tests import needs
 from tests.conftest import store  # noqa: F401 (a fixture)
-from tests.needs import program
 from tests.nodes import LOOPBACK, Node, free_port, wait_for
 
 
@@ -20,6 +20,7 @@ class Orthanc:
 
     def __init__(self, url):
         login = ("orthanc", "orthanc")
+        self.settings = {"orthanc_url": url, "orthanc_user": login[0], "orthanc_password": login[1]}
         self.http = httpx.Client(base_url=url, auth=login, timeout=30, trust_env=False)
 
     def get(self, path):
@@ -40,10 +41,20 @@ class Orthanc:
 
     def report_on(self, film):
         """Wait for the one report in the film's study."""
-        keys = {"StudyInstanceUID": film.StudyInstanceUID, "Modality": "SR"}
+        return self.added_to(film, "SR")
+
+    def added_to(self, film, modality):
+        keys = {"StudyInstanceUID": film.StudyInstanceUID, "Modality": modality}
         query = {"Level": "Instance", "Query": keys}
-        (report,) = wait_for(lambda: self.post("/tools/find", json=query))
-        return dcmread(BytesIO(self.get(f"/instances/{report}/file").content))
+        (instance,) = wait_for(lambda: self.post("/tools/find", json=query))
+        return dcmread(BytesIO(self.get(f"/instances/{instance}/file").content))
+
+    def study_of(self, instance):
+        return self.get(f"/instances/{instance}/study").json()
+
+    def labelled(self, label):
+        """The IDs of the studies that the explorer lists under a label."""
+        return self.post("/tools/find", json={"Level": "Study", "Query": {}, "Labels": [label]})
 
     def query(self, modality, level, **keys):
         """A C-FIND. Returns the answers, and the path under which Orthanc keeps them."""
@@ -67,9 +78,9 @@ class Orthanc:
 
 
 @contextmanager
-def local_orthanc(folder, **settings):
+def local_orthanc(folder, program=None, **settings):
     """The Orthanc program on free ports, and a node for it that is yet to be started."""
-    command = [program("Orthanc"), Path(__file__).with_name("orthanc.json")]
+    command = [program or needs.program("Orthanc"), Path(__file__).with_name("orthanc.json")]
     http_port, dicom_port = free_port(), free_port()
     caller = f"ORTHANC@{LOOPBACK}"
     node = Node(folder / "node", peers=[caller], pacs=[f"{caller}:{dicom_port}"], **settings)
@@ -104,6 +115,19 @@ def orthanc(tmp_path_factory):
     else:
         with local_orthanc(tmp_path_factory.mktemp("pair")) as (client, node), node:
             yield client
+
+
+@pytest.fixture(scope="module")
+def recent_site(tmp_path_factory):
+    """An Orthanc that has labels, and its node, which is yet to be started."""
+    with local_orthanc(tmp_path_factory.mktemp("recent"), needs.orthanc(labels=True)) as pair:
+        yield pair
+
+
+@pytest.fixture
+def old_orthanc(tmp_path):
+    with local_orthanc(tmp_path, needs.orthanc(labels=False)) as (client, _):
+        yield client
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 -- Forwards each radiograph to the modality "triage".
--- Only the image classes below are sent. A report is not among them, so nothing can loop.
+-- Only the images below are sent. The node's reports and pictures are not, so nothing can loop.
 
 local RADIOGRAPHS = {
   ['1.2.840.10008.5.1.4.1.1.1'] = true,     -- Computed Radiography

@@ -40,7 +40,7 @@ def build_report(
     priority = min(assessment.priority, study_priority, key=list(Priority).index)
     now = datetime.now()
     subject = patient_and_study(header)
-    subject["StudyInstanceUID"] = subject["StudyInstanceUID"] or _derived_uid(uid, "study")
+    subject["StudyInstanceUID"] = subject["StudyInstanceUID"] or derived_uid(uid, "study")
     film = header if can_be_referenced(header) else None
     cited = {"CurrentRequestedProcedureEvidenceSequence": film}
     cited["PredecessorDocumentsSequence"] = replaces
@@ -55,7 +55,7 @@ def build_report(
             for designator, name in codes.PRIVATE_SCHEMES.items()
         ],
         Modality="SR",
-        SeriesInstanceUID=_derived_uid(uid, "series"),
+        SeriesInstanceUID=derived_uid(uid, "series"),
         SeriesNumber=SERIES_NUMBER,
         SeriesDescription=_headline(assessment, priority),
         ReferencedPerformedProcedureStepSequence=[],
@@ -80,18 +80,42 @@ def build_report(
             _image_library(film) if film is not None else _unreferenced(header),
         ],
     )
-    report.preamble = bytes(128)
-    report.file_meta = FileMetaDataset(
+    return as_file(report)
+
+
+def as_file(instance: Dataset) -> Dataset:
+    """The instance, given what a Part 10 file has before its data set."""
+    instance.preamble = bytes(128)
+    instance.file_meta = FileMetaDataset(
         dataset(
             FileMetaInformationGroupLength=0,  # pydicom counts it when it writes
             FileMetaInformationVersion=b"\x00\x01",
-            MediaStorageSOPClassUID=ComprehensiveSRStorage,
-            MediaStorageSOPInstanceUID=uid,
+            MediaStorageSOPClassUID=instance.SOPClassUID,
+            MediaStorageSOPInstanceUID=instance.SOPInstanceUID,
             TransferSyntaxUID=ExplicitVRLittleEndian,
-            ImplementationClassUID=_derived_uid(PRODUCT, "implementation"),
+            ImplementationClassUID=derived_uid(PRODUCT, "implementation"),
         )
     )
-    return report
+    return instance
+
+
+def priority_of(report: Dataset) -> Priority:
+    """The study's, as it was when the report was written."""
+    said = _meaning(next(find(report, codes.PRIORITY)))
+    return next(priority for priority, code in codes.PRIORITIES.items() if code.meaning == said)
+
+
+def flags_of(assessment: Assessment) -> list[str]:
+    """The flagged findings. "abnormal" says least, so it is last."""
+    flagged = [name for name, finding in assessment.findings.items() if finding.flagged]
+    return sorted(flagged, key=lambda name: name == "abnormal")
+
+
+def scope_of(assessment: Assessment) -> str:
+    if assessment.priority is Priority.NOT_ASSESSED:
+        return NO_SCOPE
+    sought = (codes.code_of_finding(name)[0].meaning.lower() for name in assessment.findings)
+    return SCOPE.format(", ".join(dict.fromkeys(sought)))
 
 
 def describe_report(report: Dataset) -> str:
@@ -110,9 +134,7 @@ def _headline(assessment: Assessment, priority: Priority) -> str:
     headline = "TRIAGE " + codes.PRIORITIES[priority].meaning.upper()
     if priority != assessment.priority:
         headline += f" by another film; this one {assessment.priority}"
-    flagged = [name for name, finding in assessment.findings.items() if finding.flagged]
-    # "abnormal" says least, so it is the first to go when there is no room.
-    for count, name in enumerate(sorted(flagged, key=lambda name: name == "abnormal")):
+    for count, name in enumerate(flags_of(assessment)):
         longer = f"{headline}{', ' if count else ': '}{name}"
         if longer != codes.long_string(longer) or not codes.long_string(longer + " +").endswith(
             "+"
@@ -126,18 +148,16 @@ def _context() -> list[Dataset]:
     return [
         content.code(codes.LANGUAGE, codes.ENGLISH, MODIFIER),
         content.code(codes.OBSERVER_TYPE, codes.DEVICE, CONTEXT),
-        content.uid(codes.DEVICE_UID, _derived_uid(PRODUCT, "device"), CONTEXT),
+        content.uid(codes.DEVICE_UID, derived_uid(PRODUCT, "device"), CONTEXT),
         content.text(codes.DEVICE_NAME, PRODUCT, CONTEXT),
         content.code(codes.PROCEDURE, codes.CHEST_RADIOGRAPH, MODIFIER),
     ]
 
 
 def _evaluations(assessment: Assessment, priority: Priority, model: str) -> Dataset:
-    if assessment.priority is Priority.NOT_ASSESSED:
-        reasons, scope = [content.text(codes.REASON, assessment.reason or "")], NO_SCOPE
-    else:
-        sought = (codes.code_of_finding(name)[0].meaning.lower() for name in assessment.findings)
-        reasons, scope = [], SCOPE.format(", ".join(dict.fromkeys(sought)))
+    declined = assessment.priority is Priority.NOT_ASSESSED
+    reasons = [content.text(codes.REASON, assessment.reason or "")] if declined else []
+    scope = scope_of(assessment)
     if priority != assessment.priority:
         scope = f"{OUTRANKED.format(priority, assessment.priority)} {scope}"
     return content.container(
@@ -162,7 +182,7 @@ def _measurement_group(name: str, finding: Finding, film: Dataset | None, uid: s
     concept, side = codes.code_of_finding(name)
     items = [
         content.text(codes.TRACKING_ID, name, CONTEXT),
-        content.uid(codes.TRACKING_UID, _derived_uid(uid, f"finding {name}"), CONTEXT),
+        content.uid(codes.TRACKING_UID, derived_uid(uid, f"finding {name}"), CONTEXT),
     ]
     if finding.flagged:
         items.append(content.code(codes.FINDING, concept))
@@ -214,6 +234,6 @@ def _citation(instance: Dataset) -> Dataset:
     return dataset(StudyInstanceUID=instance.StudyInstanceUID, ReferencedSeriesSequence=[series])
 
 
-def _derived_uid(source: str, purpose: str) -> str:
+def derived_uid(source: str, purpose: str) -> str:
     """The same UID whenever a report is built again (PS3.5 B.2)."""
     return f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, f'{source} {purpose}').int}"
