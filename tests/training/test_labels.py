@@ -85,3 +85,25 @@ def test_left_and_right_beside_a_finding_are_its_side(read):
 def test_fault_is_named_with_its_line(read, text, message):
     with pytest.raises(TriageError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("cell", "weight"),
+    [("1", 1), ("0", 0), ("2,5", 2.5), ("2.5", 2.5), ("1E+2", 100), ("241 Per 4", 60.25), ("", 1)],
+)
+def test_a_weight_is_never_a_finding_even_without_its_own(read, cell, weight):
+    header = "file;edema;Edema sampling weight;gone_sampling_weight;sampling_weight;low_weight"
+    (film,) = read(f"{header}\nfilms/a.png;1;{cell};1;1;0\n")
+    assert (finding_names([film]), film.notes) == (["edema", "low_weight"], {})
+    assert film.weight("edema") == weight
+
+
+def test_an_answer_without_a_weight_has_its_films(read):
+    (film,) = read("file,edema\nfilms/a.png,1\n", "file,sampling_weight\nfilms/a.png,4\n")
+    assert film.weight("edema") == 4
+
+
+@pytest.mark.parametrize("cell", ["-2", "inf", "1e99", "3 per 0", "25. Jan", "1.234,5"])
+def test_a_bad_weight_is_named(read, cell):
+    with pytest.raises(TriageError, match="line 2: edema_sampling_weight is"):
+        read(f"file;edema;edema_sampling_weight\nfilms/a.png;1;{cell}\n")

@@ -110,8 +110,8 @@ def test_same_seed_gives_the_same_file_with_or_without_the_cache(model, examples
 
 
 def test_rerun_reads_no_film(model, examples, recipe, workshop, monkeypatch):
-    for module in (views, dictionaries):
-        monkeypatch.setattr(module, "read_image", lambda path: pytest.fail(f"read {path}"))
+    for module, reader in [(dictionaries, "read_image"), (views, "read_film_or_copy")]:
+        monkeypatch.setattr(module, reader, lambda path: pytest.fail(f"read {path}"))
     assert train(examples, recipe, workshop).encoder.identity == model.encoder.identity
 
 

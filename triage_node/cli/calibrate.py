@@ -63,4 +63,7 @@ def _text(adjustment: "Adjustment") -> str:
         Method.KEPT: f"NOT fitted to this site ({normals:,} normal patients; "
         f"it takes {FEWEST_NORMAL})",
     }
-    return f"{adjustment.finding}: {done[adjustment.method]}, cost {adjustment.calibration.cost:g}"
+    line = f"{adjustment.finding}: {done[adjustment.method]}, cost {adjustment.calibration.cost:g}"
+    if adjustment.weightless:
+        line += f"; {adjustment.weightless:,} answers of weight 0 were left out"
+    return line

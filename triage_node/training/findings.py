@@ -21,6 +21,7 @@ from triage_node.training.labels import Example
 from triage_node.training.recipe import FindingRecipe
 from triage_node.training.svm import MAX_FILMS, Gram, Question
 from triage_node.training.views import Encodings, View
+from triage_node.training.weights import Weights
 from triage_node.words.kernels import Floats
 
 _USUAL_FILMS = 400
@@ -64,25 +65,41 @@ def learn_findings(
 
     calibrations = {}
     for name, question, values in zip(syllabus.findings, questions, held_out, strict=True):
-        calibrations[name] = calibrate_question(question, values, views, recipe)
-        known = question.answers != 0
+        calibrations[name] = calibrate_question(name, question, values, views, recipe)
+        weights = _weights(name, question, views)
+        known = weights > 0
         present = question.answers[known] > 0
+        area = roc_auc_score(present, values[known], sample_weight=weights[known])
         encodings.workshop.say(
-            f"{name}: in {present.sum():,} of {len(present):,} films, "
-            f"out-of-fold AUC {roc_auc_score(present, values[known]):.3f}"
+            f"{name}: in {present.sum():,} of {len(present):,} films, out-of-fold AUC {area:.3f}"
         )
     usual = _usual(machine, [view for view in views if view.example.is_normal] or views, encodings)
     return Findings(machine, calibrations, usual)
 
 
 def calibrate_question(
-    question: Question, values: Floats, views: Sequence[View], recipe: FindingRecipe
+    name: str, question: Question, values: Floats, views: Sequence[View], recipe: FindingRecipe
 ) -> Calibration:
     """From out-of-fold `values`. Where few films are normal, all without the finding stand in."""
-    known, absent = question.answers != 0, question.answers < 0
+    weights = _weights(name, question, views)
+    known = weights > 0
+    absent = known & (question.answers < 0)
     normal = absent & np.array([view.example.is_normal for view in views])
-    normals = values[normal if normal.sum() >= FOLDS else absent]
-    return fit_calibration(values[known], ~absent[known], normals, question.cost, recipe.stat_share)
+    normal = normal if normal.sum() >= FOLDS else absent
+    return fit_calibration(
+        values[known],
+        ~absent[known],
+        values[normal],
+        question.cost,
+        recipe.stat_share,
+        weights[known],
+        weights[normal],
+    )
+
+
+def _weights(name: str, question: Question, views: Sequence[View]) -> Weights:
+    """0 for a film that the question leaves out."""
+    return np.where(question.answers != 0, [view.example.weight(name) for view in views], 0.0)
 
 
 def _usual(machine: Machine, views: Sequence[View], encodings: Encodings) -> Floats | None:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import charset_normalizer
@@ -12,6 +12,10 @@ import charset_normalizer
 from triage_node.errors import TriageError
 from triage_node.model.assessment import CHEST_FRONTAL, Side
 
+#: The column of a film's weight. `effusion_sampling_weight` holds that of one answer.
+WEIGHT = "sampling_weight"
+_MAX_WEIGHT = 1e9
+_RATIO = re.compile(r"(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)(?:\s+per\s+([1-9]\d{0,9}))?")
 _RESERVED = ("file", "patient", "fold", "category")
 _ANSWERS = dict.fromkeys(["1", "true", "yes", "y"], True) | dict.fromkeys(
     ["0", "false", "no", "n"], False
@@ -23,7 +27,10 @@ _MAX_TITLE_ROWS = 50
 
 @dataclass(frozen=True)
 class Example:
-    """A labelled film. `answers` holds only what is known, and `notes` the other columns."""
+    """A labelled film. `answers` holds only what is known, and `notes` the other columns.
+
+    `weights` holds the cells of the weight columns, by the columns' names.
+    """
 
     path: Path
     origin: str
@@ -32,6 +39,7 @@ class Example:
     category: str | None
     answers: Mapping[str, bool]
     notes: Mapping[str, str]
+    weights: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def group(self) -> str:
@@ -43,10 +51,28 @@ class Example:
         """Whether the film is labelled, and has no finding."""
         return bool(self.answers) and not any(self.answers.values())
 
+    def weight(self, finding: str | None = None) -> float:
+        """How many films this one stands for, or its answer on a finding does."""
+        whole = self.weights.get(WEIGHT, 1.0)
+        return self.weights.get(weight_column(finding), whole)
+
+    def weight_with(self, findings: Iterable[str]) -> float:
+        """Its weight among films with any of the findings, by the likeliest such answer, or 0."""
+        found = (name for name in findings if self.counts_for(name) and self.answers[name])
+        return min(map(self.weight, found), default=0.0)
+
+    def counts_for(self, finding: str) -> bool:
+        """An answer of weight 0 teaches an SVM, but is in no calibration and no figure."""
+        return finding in self.answers and self.weight(finding) > 0
+
     def side(self, finding: str) -> Side | None:
         """The side of a finding that is marked on one side only."""
         sides = [side for side in Side if self.answers.get(f"{finding}_{side}")]
         return sides[0] if len(sides) == 1 else None
+
+
+def weight_column(finding: str | None) -> str:
+    return f"{finding}_{WEIGHT}" if finding else WEIGHT
 
 
 def finding_names(examples: Iterable[Example]) -> list[str]:
@@ -87,7 +113,9 @@ def _examples(path: Path) -> Iterator[Example]:
     rows = dict(_rows(path))
     if not rows:
         raise TriageError(f"{path} lists no films")
-    others = [name for name in next(iter(rows.values())) if name not in _RESERVED]
+    header = next(iter(rows.values()))
+    weights = [name for name in header if name.endswith(WEIGHT)]
+    others = [name for name in header if name not in (*_RESERVED, *weights)]
     findings = [name for name in others if _is_finding(row[name] for row in rows.values())]
     for origin, row in rows.items():
         if not row["file"]:
@@ -104,7 +132,19 @@ def _examples(path: Path) -> Iterator[Example]:
             category=category and as_name(category),
             answers={name: _ANSWERS[_plain(row[name])] for name in findings if _known(row[name])},
             notes={name: row[name] for name in others if name not in findings},
+            weights={
+                name: _weight(row[name], name, origin) for name in weights if _known(row[name])
+            },
         )
+
+
+def _weight(cell: str, name: str, origin: str) -> float:
+    """`240 per 12` is 20. No spreadsheet takes that for a date, or its point for thousands."""
+    if ratio := _RATIO.fullmatch(cell.casefold()):
+        weight = float(ratio[1].replace(",", ".")) / int(ratio[2] or 1)
+        if weight == 0 or 1 / _MAX_WEIGHT <= weight <= _MAX_WEIGHT:
+            return weight
+    raise TriageError(f'{origin}: {name} is "{cell}"; give a weight such as 2.5, or 240 per 12')
 
 
 def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
@@ -158,7 +198,7 @@ def _is_finding(cells: Iterable[str]) -> bool:
 
 def _join(first: Example, second: Example) -> Example:
     facts = [
-        {"patient": e.patient, "fold": e.fold, "category": e.category, **e.answers}
+        {"patient": e.patient, "fold": e.fold, "category": e.category, **e.answers, **e.weights}
         for e in (first, second)
     ]
     for name, value in facts[0].items():
@@ -171,6 +211,7 @@ def _join(first: Example, second: Example) -> Example:
         category=first.category or second.category,
         answers={**first.answers, **second.answers},
         notes={**first.notes, **second.notes},
+        weights={**first.weights, **second.weights},
     )
 
 

@@ -14,6 +14,7 @@ from triage_node.training.calibration import STRICTER, fit_calibration
 from triage_node.training.evaluation.predictions import Prediction, predict
 from triage_node.training.labels import Example
 from triage_node.training.recipe import FindingRecipe
+from triage_node.training.weights import Weights, efficiency, spread
 from triage_node.training.workshop import Workshop
 from triage_node.words.kernels import Floats
 
@@ -33,13 +34,17 @@ class Method(StrEnum):
 
 @dataclass(frozen=True)
 class Adjustment:
-    """What was done for one finding, and from how many positive and normal patients."""
+    """What was done for one finding, and from how many positive and normal patients.
+
+    Patients of uneven weights count as fewer. `weightless` answers had the weight 0.
+    """
 
     finding: str
     method: Method
     positives: int
     normals: int
     calibration: Calibration
+    weightless: int
 
 
 def recalibrate(
@@ -75,27 +80,36 @@ def adjust(name: str, old: Calibration, assessed: Sequence[Prediction], cost: fl
         scores = np.clip([each.assessment.findings[name].score for each in films], 1e-15, 1 - 1e-15)
         return (logit(scores) - old.score.intercept) / old.score.slope
 
-    known = [each for each in assessed if name in each.example.answers]
+    def weights(films: Sequence[Prediction]) -> Weights:
+        return np.array([_weight(each.example, name) for each in films])
+
+    def patients(films: Sequence[Prediction]) -> int:
+        return round(_patients(each.example for each in films) * efficiency(weights(films)))
+
+    known = [each for each in assessed if each.example.counts_for(name)]
     normal = [each for each in assessed if _is_normal(each.example, name)]
     present = np.array([each.example.answers[name] for each in known], bool)
-    positives = _patients(each.example for each in known if each.example.answers[name])
-    negatives = _patients(each.example for each in known if not each.example.answers[name])
-    normals, values = _patients(each.example for each in normal), decisions(normal)
+    positives = patients([each for each in known if each.example.answers[name]])
+    negatives = patients([each for each in known if not each.example.answers[name]])
+    normals, values = patients(normal), decisions(normal)
 
     if normals < FEWEST_NORMAL or not np.ptp(values):
         method, new = Method.KEPT, at_cost(old, cost)
     elif positives < FEWEST_POSITIVE or negatives < FEWEST_NORMAL:
-        method, new = Method.CARRIED_OVER, at_cost(carried_over(old, values), cost)
+        method, new = Method.CARRIED_OVER, at_cost(carried_over(old, values, weights(normal)), cost)
     else:
         stat_share = FindingRecipe().stat_share
         method = Method.REFITTED
-        new = fit_calibration(decisions(known), present, values, cost, stat_share)
-    return Adjustment(name, method, positives, normals, new)
+        new = fit_calibration(
+            decisions(known), present, values, cost, stat_share, weights(known), weights(normal)
+        )
+    weightless = sum(name in each.example.answers for each in assessed) - len(known)
+    return Adjustment(name, method, positives, normals, new, weightless)
 
 
-def carried_over(old: Calibration, normals: Floats) -> Calibration:
+def carried_over(old: Calibration, normals: Floats, weights: Weights | None = None) -> Calibration:
     """Shift and stretch decision values, so that these normal films score as the old ones did."""
-    mean, deviation = float(normals.mean()), float(normals.std())
+    mean, deviation = spread(normals, weights)
     slope = old.score.slope * old.normal_deviation / deviation
     intercept = old.score.intercept + old.score.slope * old.normal_mean - slope * mean
     score = Sigmoid(slope, intercept)
@@ -112,15 +126,23 @@ def at_cost(old: Calibration, cost: float) -> Calibration:
 
 
 def _is_normal(example: Example, finding: str) -> bool:
-    return example.is_normal and (finding in example.answers or _ANY_FINDING in example.answers)
+    return example.is_normal and _weight(example, finding) > 0
+
+
+def _weight(example: Example, finding: str) -> float:
+    """That of the answer which speaks for the finding, or 0 if none does."""
+    spoken = (name for name in (finding, _ANY_FINDING) if name in example.answers)
+    return next(map(example.weight, spoken), 0.0)
 
 
 def _require_normals(examples: Sequence[Example], findings: Sequence[str], state: str) -> None:
     most = max(_patients(e for e in examples if _is_normal(e, name)) for name in findings)
     if most < FEWEST_NORMAL:
+        weightless = not all(e.counts_for(name) for e in examples for name in e.answers)
         raise TriageError(
             f"too few films to calibrate: {most} {state} patients are normal, and it takes "
             f"{FEWEST_NORMAL}; label more films with 0 for every finding, or for {_ANY_FINDING}"
+            + (" (answers of weight 0 do not count)" if weightless else "")
         )
 
 

@@ -51,10 +51,16 @@ def make_plan(examples: Sequence[Example], recipe: Recipe, workshop: Workshop) -
     """Say at once what cannot be learnt, before the long work starts."""
     findings, categories = [], []
     for name in finding_names(examples):
-        yes = _patients(e for e in examples if e.answers.get(name) is True)
-        no = _patients(e for e in examples if e.answers.get(name) is False)
+        counted = [example for example in examples if example.counts_for(name)]
+        yes = _patients(e for e in counted if e.answers[name])
+        no = _patients(e for e in counted if not e.answers[name])
         if min(yes, no) >= FEWEST:
             findings.append(name)
+        elif len(counted) < sum(name in example.answers for example in examples):
+            workshop.say(
+                f"Leaving out {name}: its answers of weight 0 cannot set a threshold; "
+                "add films that were labelled whatever their flags"
+            )
         else:
             workshop.say(
                 f"Leaving out {name}: too few patients, {yes} with it and {no} without; "

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from triage_node.errors import TriageError
-from triage_node.imaging import UnreadableFilmError, read_image
+from triage_node.imaging import UnreadableFilmError
 from triage_node.model.pose import Pose
+from triage_node.training.copies import read_film_or_copy
 from triage_node.training.labels import Example
 from triage_node.training.workshop import Workshop
 from triage_node.words.encoder import Encoder, Encoding
@@ -72,7 +73,7 @@ class Encodings:
 
 
 def _encode(encode: Any, path: Path, pose: Pose) -> tuple[Any, Any]:
-    encoding = encode(pose.of(read_image(path)))
+    encoding = encode(pose.of(read_film_or_copy(path).image))
     return encoding.histogram, encoding.residuals.astype(np.float16)
 
 

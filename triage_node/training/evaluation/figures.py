@@ -2,11 +2,13 @@
 
 A model must gain nothing by declining a hard film, so a declined film counts as the wrong answer,
 whichever that is: a miss below every score, or a false alarm above every score.
+
+Counts are of films. Shares, areas and means follow the labels' weights.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -16,21 +18,24 @@ from triage_node.model.priority import URGENT
 from triage_node.training.evaluation import roc
 from triage_node.training.evaluation.bench import COSTS
 from triage_node.training.evaluation.predictions import Prediction
+from triage_node.training.weights import Weights
 
 
 @dataclass(frozen=True)
 class Share:
     count: int
     of: int
-    share: float | None = field(init=False)
+    share: float | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "share", self.count / self.of if self.of else None)
+        if self.share is None and self.of:
+            object.__setattr__(self, "share", self.count / self.of)
 
     @classmethod
-    def among(cls, answers: Iterable[object]) -> Self:
+    def among(cls, answers: Iterable[object], weights: Weights | None = None) -> Self:
         truths = [bool(answer) for answer in answers]
-        return cls(sum(truths), len(truths))
+        share = float(np.average(truths, weights=weights)) if truths else None
+        return cls(sum(truths), len(truths), share)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +46,22 @@ class Outcomes:
     scores: roc.Scores
     flagged: roc.Mask
     declined: roc.Mask
+    weights: Weights
 
     @classmethod
     def of(cls, name: str, predictions: Sequence[Prediction]) -> Self:
-        known = [each for each in predictions if name in each.example.answers]
+        known = [each for each in predictions if each.example.counts_for(name)]
         present = np.array([each.example.answers[name] for each in known], bool)
         said = [each.assessment.findings.get(name) for each in known]
         declined = np.array([finding is None for finding in said], bool)
         scores = np.array([finding.score if finding else 0.0 for finding in said])
         flagged = np.array([bool(finding and finding.flagged) for finding in said], bool)
         scores[declined], flagged[declined] = np.where(present[declined], -1, 2), ~present[declined]
-        return cls(present, scores, flagged, declined)
+        weights = np.array([each.example.weight(name) for each in known])
+        return cls(present, scores, flagged, declined, weights)
+
+    def share(self, chosen: roc.Mask, of: roc.Mask) -> Share:
+        return Share.among(chosen[of], self.weights[of])
 
 
 @dataclass(frozen=True)
@@ -121,9 +131,9 @@ def measure_finding(
 ) -> FindingFigures:
     outcomes = Outcomes.of(name, predictions)
     present, flagged = outcomes.present, outcomes.flagged
-    hits, passes = Share.among(flagged[present]), Share.among(~flagged[~present])
+    hits, passes = outcomes.share(flagged, of=present), outcomes.share(~flagged, of=~present)
     squares = np.square(outcomes.scores.clip(0, 1) - present)
-    area, error = _area(outcomes.scores, present)
+    area, error = _area(outcomes.scores, present, outcomes.weights)
     return FindingFigures(
         positives=hits.of,
         negatives=passes.of,
@@ -132,9 +142,9 @@ def measure_finding(
         auc_error=error,
         sensitivity=hits.share,
         specificity=passes.share,
-        ppv=None if area is None else Share.among(present[flagged]).share,
-        npv=None if area is None else Share.among(~present[~flagged]).share,
-        brier=float(squares.mean()) if len(squares) else None,
+        ppv=None if area is None else outcomes.share(present, of=flagged).share,
+        npv=None if area is None else outcomes.share(~present, of=~flagged).share,
+        brier=float(np.average(squares, weights=outcomes.weights)) if len(squares) else None,
         at_prevalence=predictive_values(hits.share, passes.share, prevalence),
         sweep=None if area is None else _sweep(name, predictions),
     )
@@ -169,15 +179,22 @@ def measure_side(name: str, predictions: Sequence[Prediction]) -> SideFigures:
 
 def measure_priority(predictions: Sequence[Prediction]) -> PriorityFigures:
     def raised(names: Sequence[str]) -> Share:
-        films = (each for each in predictions if any(map(each.example.answers.get, names)))
-        return Share.among(p.assessment.priority in (Priority.HIGH, Priority.STAT) for p in films)
+        weights = np.array([each.example.weight_with(names) for each in predictions])
+        high = np.array(
+            [p.assessment.priority in (Priority.HIGH, Priority.STAT) for p in predictions]
+        )
+        return Share.among(high[weights > 0], weights[weights > 0])
 
-    normals = [each.assessment.priority for each in predictions if each.example.is_normal]
+    films = [each for each in predictions if each.example.is_normal and each.example.weight()]
+    normals = [each.assessment.priority for each in films]
+    weights = np.array([each.example.weight() for each in films])
     return PriorityFigures(
         urgent_raised=raised(URGENT),
         raised={name: share for name in URGENT if (share := raised([name])).of},
-        normal_raised=Share.among(priority != Priority.ROUTINE for priority in normals),
-        normal_stat=Share.among(p in (Priority.STAT, Priority.NOT_ASSESSED) for p in normals),
+        normal_raised=Share.among((p != Priority.ROUTINE for p in normals), weights),
+        normal_stat=Share.among(
+            (p in (Priority.STAT, Priority.NOT_ASSESSED) for p in normals), weights
+        ),
     )
 
 
@@ -194,18 +211,24 @@ def measure_categories(predictions: Sequence[Prediction]) -> dict[str, CategoryF
     }
 
 
-def _area(scores: roc.Scores, present: roc.Mask) -> tuple[float | None, float | None]:
-    if (area := roc.auc(scores, present)) is None:
+def _area(
+    scores: roc.Scores, present: roc.Mask, weights: Weights | None = None
+) -> tuple[float | None, float | None]:
+    if (area := roc.auc(scores, present, weights)) is None:
         return None, None
-    return area, roc.hanley_mcneil(area, int(present.sum()), int((~present).sum()))
+    return area, roc.auc_error(area, scores, present, weights)
 
 
 def _sweep(name: str, predictions: Sequence[Prediction]) -> Sweep | None:
-    known = [(p.example.answers[name], p.swept) for p in predictions if name in p.example.answers]
+    counted = [each for each in predictions if each.example.counts_for(name)]
+    known = [(each.example.answers[name], each.swept) for each in counted]
     if not any(name in swept for _, swept in known):
         return None
     present = np.array([yes for yes, _ in known])
     flags = np.array([swept.get(name, [not yes] * len(COSTS)) for yes, swept in known])
-    alarms, hits = (flags[films].mean(axis=0).tolist() for films in (~present, present))
+    weights = np.array([each.example.weight(name) for each in counted])
+    alarms, hits = (
+        np.average(flags[films], 0, weights[films]).tolist() for films in (~present, present)
+    )
     points = tuple(zip(alarms, hits, strict=True))
     return Sweep(COSTS, points, roc.trapezoids(points))

@@ -82,7 +82,8 @@ def _calibrations(
     calibrations = {}
     for name, question, row in zip(bench.syllabus.findings, tuning.questions, values, strict=True):
         question = question.without(held)
-        if not question.answers.min() < 0 < question.answers.max():
+        counted = question.answers * [view.example.counts_for(name) for view in bench.views]
+        if not counted.min() < 0 < counted.max():
             raise TriageError(f"too few patients to leave one out for {name}")
-        calibrations[name] = calibrate_question(question, row, bench.views, recipe)
+        calibrations[name] = calibrate_question(name, question, row, bench.views, recipe)
     return calibrations

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from triage_node.imaging import UnreadableFilmError, read_film
+from triage_node.imaging import UnreadableFilmError
 from triage_node.model.assessment import UNKNOWN, Assessment, Priority
 from triage_node.model.model import Model, header_objection
+from triage_node.training.copies import read_film_or_copy
 from triage_node.training.labels import Example
 from triage_node.training.workshop import Workshop
 from triage_node.words.encoder import Encoder
@@ -54,7 +55,7 @@ def predict(model: Model, examples: Sequence[Example], workshop: Workshop) -> li
 
 def _predict(model: Model, example: Example) -> Prediction:
     try:
-        film = read_film(example.path)
+        film = read_film_or_copy(example.path)
     except UnreadableFilmError as error:
         return Prediction(example, Assessment.declined(str(error), UNKNOWN))
     sighting = model.recognise(film.image)

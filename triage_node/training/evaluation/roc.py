@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import norm, rankdata
+from scipy.stats import norm
+
+from triage_node.training.weights import Weights, are_uneven, relative
 
 Scores = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -21,11 +23,19 @@ class Difference:
     p: float
 
 
-def auc(scores: Scores, present: Mask) -> float | None:
+def auc(scores: Scores, present: Mask, weights: Weights | None = None) -> float | None:
     """The Mann-Whitney statistic, in which a tie counts half. None without both classes."""
     if present.all() or not present.any():
         return None
-    return float(_placements(scores, present)[0].mean())
+    weights = relative(weights, len(scores))
+    return float(np.average(_placements(scores, present, weights)[0], weights=weights[present]))
+
+
+def auc_error(area: float, scores: Scores, present: Mask, weights: Weights | None) -> float:
+    """Hanley and McNeil's formula knows no weights, so uneven ones take DeLong's way."""
+    if not are_uneven(weights):
+        return hanley_mcneil(area, int(present.sum()), int((~present).sum()))
+    return _error(_placements(scores, present, weights), present, weights)
 
 
 def hanley_mcneil(area: float, positives: int, negatives: int) -> float:
@@ -35,13 +45,16 @@ def hanley_mcneil(area: float, positives: int, negatives: int) -> float:
     return float(np.sqrt(max(spread, 0) / (positives * negatives)))
 
 
-def delong(scores: Scores, others: Scores, present: Mask) -> Difference | None:
+def delong(
+    scores: Scores, others: Scores, present: Mask, weights: Weights | None = None
+) -> Difference | None:
     """The paired test of DeLong et al. (Biometrics 1988). It needs two films of each class."""
     if min(present.sum(), (~present).sum()) < 2:
         return None
-    ours, theirs = _placements(scores, present), _placements(others, present)
-    variance = sum(np.var(a - b, ddof=1) / len(a) for a, b in zip(ours, theirs, strict=True))
-    first, second, error = float(ours[0].mean()), float(theirs[0].mean()), float(np.sqrt(variance))
+    weights = relative(weights, len(scores))
+    ours, theirs = _placements(scores, present, weights), _placements(others, present, weights)
+    first, second = (float(np.average(p[0], weights=weights[present])) for p in (ours, theirs))
+    error = _error((ours[0] - theirs[0], ours[1] - theirs[1]), present, weights)
     p = 2 * norm.sf(abs(first - second) / error) if error else first == second
     return Difference(first, second, error, float(p))
 
@@ -52,8 +65,22 @@ def trapezoids(points: Iterable[tuple[float, float]]) -> float:
     return float(np.trapezoid(hits, alarms))
 
 
-def _placements(scores: Scores, present: Mask) -> tuple[Scores, Scores]:
+def _placements(scores: Scores, present: Mask, weights: Weights) -> tuple[Scores, Scores]:
     """For each positive, then each negative, the share of the other class that it outdoes."""
-    ranks, yes, no = rankdata(scores), scores[present], scores[~present]
-    below = (ranks[present] - rankdata(yes)) / len(no)
-    return below, 1 - (ranks[~present] - rankdata(no)) / len(yes)
+    levels = np.unique(scores, return_inverse=True)[1]
+
+    def below(films: Mask) -> Scores:
+        tied = np.bincount(levels, weights * films)
+        shares: Scores = (tied.cumsum() - tied / 2) / tied.sum()
+        return shares[levels[~films]]
+
+    return below(~present), 1 - below(present)
+
+
+def _error(placements: tuple[Scores, Scores], present: Mask, weights: Weights) -> float:
+    """From the variance of each class's weighted mean."""
+    variance = 0.0
+    for values, own in zip(placements, (weights[present], weights[~present]), strict=True):
+        parts = own / own.sum() * (values - np.average(values, weights=own))
+        variance += np.square(parts).sum() * len(own) / max(len(own) - 1, 1)
+    return float(np.sqrt(variance))

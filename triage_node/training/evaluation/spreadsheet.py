@@ -36,6 +36,7 @@ def _row(prediction: Prediction) -> dict[str, object]:
         "reason": assessment.reason,
     }
     row |= {f"{name}.label": int(present) for name, present in example.answers.items()}
+    row |= example.weights
     for name, finding in assessment.findings.items():
         row |= {f"{name}.score": finding.score, f"{name}.flagged": int(finding.flagged)}
         if finding.side:

@@ -39,6 +39,7 @@ class Summary(Results):
 
     `declined` counts the films with findings to score that were not assessed, by the reason.
     `by` holds the results for each value of each grouping column.
+    `weightless` counts each finding's answers of weight 0, which are in no figure.
     """
 
     method: str
@@ -46,6 +47,8 @@ class Summary(Results):
     declined: dict[str, int]
     by: dict[str, dict[str, Results]]
     against: Comparison | None
+    weighted: bool
+    weightless: dict[str, int]
 
 
 def summarise(
@@ -58,6 +61,8 @@ def summarise(
     predictions = trial.predictions
     labelled, scored = finding_names(each.example for each in predictions), _scored(predictions)
     names = [name for name in labelled if name in scored]
+    examples = [each.example for each in predictions]
+    weightless = Counter(name for e in examples for name in e.answers if not e.counts_for(name))
     reasons = (each.assessment.reason for each in predictions if each.example.answers)
     return Summary(
         **vars(_results(predictions, names, prevalence)),
@@ -70,6 +75,8 @@ def summarise(
             if (groups := _groups(predictions, column))
         },
         against=_compare(predictions, against, names) if against else None,
+        weighted=any(weight not in (0, 1) for e in examples for weight in e.weights.values()),
+        weightless=dict(weightless),
     )
 
 
@@ -128,6 +135,6 @@ def _compare(predictions: Sequence[Prediction], other: Trial, names: Sequence[st
     differences = {}
     for name in filter(scored.__contains__, names):
         first, second = figures.Outcomes.of(name, ours), figures.Outcomes.of(name, paired)
-        if difference := roc.delong(first.scores, second.scores, first.present):
+        if difference := roc.delong(first.scores, second.scores, first.present, first.weights):
             differences[name] = difference
     return Comparison(other.method, differences)

@@ -22,6 +22,10 @@ class Table:
 def remarks(summary: Summary) -> list[str]:
     """What a reader must know before the figures."""
     lines = [f"{summary.films:,} films of {summary.patients:,} patients. {summary.method}"]
+    if summary.weighted:
+        lines.append("Shares and AUCs follow the labels' sampling weights. Counts are of films.")
+    if left := [f"{name} {count:,}" for name, count in summary.weightless.items()]:
+        lines.append(f"Answers of weight 0, which are in no figure: {', '.join(left)}.")
     if summary.unscored:
         lines.append(f"Labelled, but never scored: {', '.join(summary.unscored)}.")
     if gaps := [f"{name} {f.declined:,}" for name, f in summary.findings.items() if f.declined]:
@@ -48,13 +52,14 @@ def tables(summary: Summary) -> list[Table]:
     return [table for table in every if table.rows]
 
 
-def _findings(results: Results) -> Table:
+def _findings(results: Summary) -> Table:
     header = ["Finding", "With", "Without", "AUC", "Sens.", "Spec.", "PPV", "NPV", "Brier"]
     rows = [
         [name, *_operating(each), _percent(each.ppv), _percent(each.npv), _number(each.brier)]
         for name, each in results.findings.items()
     ]
-    note = f"Mean AUC {_number(results.mean_auc)}. ± is Hanley and McNeil's standard error."
+    note = f"Mean AUC {_number(results.mean_auc)}. ± is Hanley and McNeil's standard error"
+    note += ", or DeLong's where weights differ." if results.weighted else "."
     swept = [f"{name} {f.sweep.auc:.3f}" for name, f in results.findings.items() if f.sweep]
     if swept:
         note += f" AUC of the cost sweep: {', '.join(swept)}."
