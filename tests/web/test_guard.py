@@ -40,7 +40,7 @@ def test_loopback_needs_no_login_and_believes_no_header(site):
 
 
 def test_proxy_that_the_settings_do_not_name_does_not_open_the_node(site):
-    assert site.client().get("/api/me", headers={"X-Forwarded-For": "10.0.0.7"}).status_code == 401
+    assert site.client().get("/api/me", headers={"X-Forwarded-For": "10.0.0.7"}).status_code == 403
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 import threading
 import time
@@ -148,6 +149,20 @@ def test_parallel_guesses_are_hashed_in_turn_and_hold_up_no_reader(site, monkeyp
         go_on.set()
     assert seen == ("reader", 1)
     assert sorted(guess.result().status_code for guess in guesses) == [403] * 5 + [429]
+
+
+def test_reader_does_not_queue_behind_all_of_a_strangers_guesses(site, monkeypatch):
+    tried = []
+    monkeypatch.setattr(accounts, "is_password", lambda password, _: tried.append(password))
+
+    async def rush():
+        door = accounts.Accounts(site.store)
+        guesses = [door.sign_in("reader", "guess", "10.0.0.6") for _ in range(5)]
+        await asyncio.gather(*guesses, door.sign_in("reader", PASSWORD, "10.0.0.7"))
+
+    with ThreadPoolExecutor(1) as pool:  # a browser test may have a loop running in this thread
+        pool.submit(asyncio.run, rush()).result()
+    assert tried.index(PASSWORD) <= 1
 
 
 def test_password_that_is_changed_while_it_is_checked_gives_no_session(site, monkeypatch):

@@ -1,8 +1,9 @@
 """Checks passwords, sessions and tokens against the store, and audits the attempts."""
 
 import time
+from weakref import WeakValueDictionary
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, Lock, to_thread
 from sqlalchemy import Connection
 
 from triage_node.store import Store, audit, sessions, users
@@ -21,6 +22,7 @@ class Accounts:
         self._store = store
         self._throttle = Throttle()
         self._hashing = CapacityLimiter(1)  # Argon2 takes 64 MiB, and cores that films need
+        self._turns: WeakValueDictionary[str, Lock] = WeakValueDictionary()
 
     async def sign_in(self, name: str, password: str, address: str) -> str | None:
         """The token of a new session, if the password is right."""
@@ -28,7 +30,11 @@ class Accounts:
         attempt = Attempt(time.monotonic(), address, name)
         if not self._throttle.admits(attempt):
             raise ThrottledError
-        token = await to_thread.run_sync(self._try, name, password, address, limiter=self._hashing)
+        # An address has one place in the queue, so that its guesses keep no reader waiting.
+        async with self._turns.setdefault(address, Lock()):
+            token = await to_thread.run_sync(
+                self._try, name, password, address, limiter=self._hashing
+            )
         if token:
             self._throttle.forgive(attempt)
         return token

@@ -21,7 +21,6 @@ BODY_BYTES = 64 << 10
 
 _MONITORING = ("/healthz", "/metrics")
 _ENTRANCE = ("/login", "/logout")
-_FORWARDING = ("forwarded", "x-forwarded-for", "x-real-ip")
 _BEARER = {
     "type": "http",
     "scheme": "bearer",
@@ -76,8 +75,7 @@ class _Guard:
             return None
 
         peer, port = request.client or ("", 0)
-        if self.settings.proxies and not proxy.is_proxy(peer, self.settings):
-            raise HTTPException(403, "Reach the node through the site's sign-on proxy.")
+        proxy.refuse_other_ways(request, peer, self.settings)
         if path.startswith("/static/"):
             return None
 
@@ -97,12 +95,9 @@ class _Guard:
         if name := self.accounts.holder_of(session_of(request)):
             request.state.can_sign_out = True
             return name
-        return LOCAL if self._is_open(request) else self._bearer(request)
-
-    def _is_open(self, request: Request) -> bool:
-        """A proxy that the settings do not name would bring the whole network to loopback."""
-        is_forwarded = any(header in request.headers for header in _FORWARDING)
-        return self.settings.http_host.is_loopback and not (is_forwarded or self.accounts.exist())
+        if self.settings.http_host.is_loopback and not self.accounts.exist():
+            return LOCAL
+        return self._bearer(request)
 
     def _bearer(self, request: Request) -> str | None:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
