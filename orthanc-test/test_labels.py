@@ -5,12 +5,11 @@ import time
 
 import pytest
 from pydicom.uid import SecondaryCaptureImageStorage, generate_uid
-from structlog.testing import capture_logs
 
 from tests.exams import assessed, blank, bundled, settle, study_of
 from triage_node.archive.search import Archive
 from triage_node.delivery import orthanc as labelling
-from triage_node.delivery.channel import RefusedError
+from triage_node.delivery.channel import RefusedError, WithheldError
 from triage_node.delivery.routing import audience
 from triage_node.errors import TriageError
 from triage_node.model.assessment import Assessment, Priority
@@ -150,9 +149,8 @@ def test_study_that_is_not_there_yet_is_waited_for_but_not_for_ever(orthanc, sto
     for waited in ({"failures": 100, "age": 3500}, {"failures": 0, "age": 7200}):
         with pytest.raises(RefusedError, match="not in Orthanc yet"):
             send(result, **waited)
-    with capture_logs() as logged:
+    with pytest.raises(WithheldError, match="never reached Orthanc"):
         send(result, failures=100, age=3700)
-    assert logged[0]["event"].startswith("label given up")
 
     _, labels = held(orthanc, **study_of(film))
     send(result, failures=3)

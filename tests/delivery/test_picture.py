@@ -102,6 +102,20 @@ def test_retry_sends_the_same_picture(syntaxes, store, examine):
     assert len(accepted.PixelData) == 3 * accepted.Rows * accepted.Columns
 
 
+def test_no_association_is_held_while_a_picture_is_drawn(store, examine, monkeypatch):
+    open_calls = []
+
+    def watched(*arguments):
+        open_calls.append(len(viewer._ae.active_associations))
+        return draw(*arguments)
+
+    monkeypatch.setattr("triage_node.delivery.picture.draw", watched)
+    with Viewer() as viewer:
+        examine(chest(), assessed(Priority.HIGH), viewer.settings)
+        viewer.drain(store)
+    assert open_calls == [0]
+
+
 def test_another_model_draws_no_evidence_and_does_not_reuse_the_uid(store, examine, written):
     film_id, report = examine(chest(), assessed(Priority.HIGH), Settings())
     first, later = (

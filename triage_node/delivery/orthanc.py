@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-import structlog
-
 from triage_node.archive.search import Archive
-from triage_node.delivery.channel import Channel, RefusedError, Send
+from triage_node.delivery.channel import Channel, RefusedError, Send, WithheldError
 from triage_node.delivery.orthanc_api import Api
 from triage_node.model.assessment import Priority
 from triage_node.settings import Settings
@@ -22,8 +20,6 @@ LABELS = {priority: f"triage-{priority.replace('_', '-')}" for priority in Prior
 # A modality may send to the node first. A study is waited for this long, and this many times.
 _PATIENCE_SECONDS = 3600
 _LEAST_TRIES = 5
-
-log = structlog.get_logger()
 
 
 class LabelChannel:
@@ -57,7 +53,7 @@ class LabelChannel:
         is_recent = time.time() < message.received_at + _PATIENCE_SECONDS
         if is_recent or message.failures + 1 < _LEAST_TRIES:
             raise RefusedError("the study is not in Orthanc yet")
-        log.warning("label given up, as the study never reached Orthanc", film=message.film_id)
+        raise WithheldError("the study never reached Orthanc")
 
     def _bring_up_to_date(self, store: Store, study: StudyKey) -> bool:
         """False if the study should have a label, and Orthanc does not hold it."""

@@ -12,7 +12,7 @@ from pynetdicom import build_context
 
 from triage_node.archive.search import Archive
 from triage_node.delivery import content
-from triage_node.delivery.channel import Channel, Send
+from triage_node.delivery.channel import Channel, Send, WithheldError
 from triage_node.delivery.drawing import Legend, Rgb, draw
 from triage_node.delivery.report import (
     CAUTION,
@@ -68,7 +68,7 @@ class PictureChannel:
     def _send(self, archive: Archive, message: Message) -> None:
         with archive.store.read() as db:
             if not results.standing(db, films.c.id == message.film_id):
-                return  # it was corrected while it waited
+                raise WithheldError("the film was corrected while its picture waited")
         # Drawn before the call, as a PACS may serve one association at a time and reports wait.
         picture = self._picture(archive, message.film_id, message.content)
         with self._line.call(PICTURES) as association:
