@@ -4,6 +4,7 @@ from contextlib import contextmanager
 import pytest
 from pydicom.uid import ExplicitVRLittleEndian as Explicit
 from pydicom.uid import ImplicitVRLittleEndian as Implicit
+from sqlalchemy import update
 
 from tests.exams import assessed, blank, settle, study_of
 from tests.nodes import LOOPBACK, Pacs, wait_for
@@ -14,6 +15,7 @@ from triage_node.model.file import load_model
 from triage_node.peers import Destination
 from triage_node.settings import Settings
 from triage_node.store import outbox
+from triage_node.store.schema import reports
 
 
 def queue(store, address, *priorities):
@@ -79,6 +81,17 @@ def test_refused_report_holds_up_no_other(store):
         queue(store, pacs.address, Priority.STAT, Priority.ROUTINE)
         sender_to(store, pacs.address, longest_wait=60).step()
     assert "ROUTINE" in pacs.reports[1].SeriesDescription
+
+
+def test_message_that_cannot_be_made_holds_up_no_other(store):
+    with Pacs() as pacs:
+        queue(store, pacs.address, Priority.STAT, Priority.ROUTINE)
+        with store.write() as db:
+            db.execute(update(reports).filter_by(id=1).values(content=b"damaged"))
+        sender = sender_to(store, pacs.address, longest_wait=60)
+        wait_for(lambda: not sender.step())
+    assert ["ROUTINE" in report.SeriesDescription for report in pacs.reports] == [True]
+    assert waiting(store) == 1
 
 
 def test_silent_destination_delays_no_other(store):

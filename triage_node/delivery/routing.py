@@ -26,11 +26,13 @@ def addresses(settings: Settings) -> list[str]:
 def audience(settings: Settings, result: Result, told: Collection[str] = ()) -> list[str]:
     """Where the report on a result goes. `told` is where the reports that it replaces went."""
     roles_told = set(map(_role, told))
-    return [
-        channel.address
-        for channel in channels(settings)
-        if not settings.silent and channel.wants(result, _role(channel.address) in roles_told)
-    ]
+
+    def gets_it(channel: Channel) -> bool:
+        was_told = _role(channel.address) in roles_told
+        # A correction waits out a silence, so that nobody is left with what it corrects.
+        return (was_told or not settings.silent) and channel.wants(result, was_told)
+
+    return [channel.address for channel in channels(settings) if gets_it(channel)]
 
 
 def kind_of(address: str) -> str:
