@@ -16,13 +16,7 @@ from triage_node.imaging.dates import taken_before
 from triage_node.logs import cause
 from triage_node.settings import Settings
 from triage_node.store import STORAGE_ERRORS, Store, films
-from triage_node.store.identity import (
-    OTHER_MODALITIES,
-    Identity,
-    called_chest,
-    is_processed_copy,
-    text_of,
-)
+from triage_node.store.identity import OTHER_MODALITIES, Identity, called_chest, is_processed_copy
 
 RADIOGRAPHS = (
     uid.ComputedRadiographyImageStorage,
@@ -78,9 +72,7 @@ class Intake:
         header = read_header(spooled)
         identity, size = Identity.of(header), spooled.stat().st_size
         is_capture = uid.SecondaryCaptureImageStorage in kinds
-        # The node's own picture is known by its maker too, as a PACS may rewrite a modality.
-        is_ours = text_of(header, "Manufacturer") == "triage-node"
-        if is_ours or (is_capture and identity.modality in OTHER_MODALITIES):
+        if is_capture and identity.modality in OTHER_MODALITIES:
             return Outcome.IGNORED, None
 
         chest, is_copy = called_chest(header), is_processed_copy(header)

@@ -74,6 +74,8 @@ class Identity:
         )
         # A film that names no study is a study of its own.
         values["study_uid"] = values["study_uid"] or values["instance_uid"]
+        if text_of(header, "Manufacturer") == "triage-node":
+            values["modality"] = "DOC"  # the node's own picture, whatever a PACS has made of it
         return cls(**values)
 
 

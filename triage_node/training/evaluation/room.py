@@ -6,6 +6,7 @@ Times are in mean reading times. Every order meets the same films at the same mo
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,12 +48,14 @@ def simulate(
     predictions: Sequence[Prediction], seed: int, shape: tuple[int, int] = (RUNS, FILMS)
 ) -> Room | None:
     """None unless the labels show both urgent films and others."""
-    known = [each for each in predictions if each.example.answers.keys() & set(URGENT)]
-    truth = np.array([any(map(each.example.answers.get, URGENT)) for each in known])
-    if truth.all() or not truth.any():
+    known = [each for each in predictions if any(map(each.example.counts_for, URGENT))]
+    weights = np.array([each.example.weight_with(URGENT) for each in known])
+    truth = weights > 0
+    others = np.array([each.example.weight() for each in known]) * ~truth
+    if not (weights.any() and others.any()):
         return None
+    chances = URGENT_SHARE * weights / weights.sum() + (1 - URGENT_SHARE) * others / others.sum()
     random = np.random.default_rng(seed)
-    chances = np.where(truth, URGENT_SHARE / truth.sum(), (1 - URGENT_SHARE) / (~truth).sum())
     drawn = random.choice(len(known), shape, p=chances)
     arrivals = random.exponential(1 / LOAD, shape).cumsum(axis=1)
     durations = random.exponential(1, shape)
@@ -67,7 +70,7 @@ def simulate(
         Order.PERFECT: (np.where(is_urgent, Priority.STAT, Priority.ROUTINE), level, MAX_WAIT),
     }
     waits = {
-        order: np.array([read(*run, limit) for run in zip(arrivals, durations, *said, strict=True)])
+        order: np.array(list(map(partial(read, max_wait=limit), arrivals, durations, *said)))
         for order, (*said, limit) in claims.items()
     }
     return Room(is_urgent, waits)
