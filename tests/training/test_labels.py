@@ -107,3 +107,8 @@ def test_an_answer_without_a_weight_has_its_films(read):
 def test_a_bad_weight_is_named(read, cell):
     with pytest.raises(TriageError, match="line 2: edema_sampling_weight is"):
         read(f"file;edema;edema_sampling_weight\nfilms/a.png;1;{cell}\n")
+
+
+def test_a_column_that_has_weights_is_a_finding_however_it_was_spoilt(read):
+    with pytest.raises(TriageError, match="line 2: edema is"):
+        read("file,edema,edema_sampling_weight\nfilms/a.png,1.00E+00,2\n")

@@ -117,6 +117,20 @@ def test_answers_that_weights_cannot_mend_leave_the_operating_point_alone(chance
     assert measure_finding("effusion", films).sensitivity is None
 
 
+@pytest.mark.parametrize("weight", [0, 2])
+def test_answers_on_abnormal_neither_drop_nor_double_the_films_answered_on_a_finding(weight):
+    """Effusion was answered on the higher half, and abnormal on all."""
+
+    def labelled(score):
+        film = scored(score, False)
+        answers = {"abnormal": False} | ({"effusion": False} if score > 0.5 else {})
+        weights = {weight_column("effusion"): weight}
+        return replace(film, example=replace(film.example, answers=answers, weights=weights))
+
+    done = adjust("effusion", OLD, [*map(labelled, np.linspace(0.1, 0.9, 200))], cost=1)
+    assert (done.method, done.normals) == (Method.CARRIED_OVER, 100 if weight else 200)
+
+
 def test_a_stat_stratum_without_answers_joins_the_other_flagged_films():
     films = sample(lambda shown, present: 0.3 * (shown.priority != Priority.STAT))[1]
     assert sum(film.example.weight("effusion") for film in films) == pytest.approx(len(site()))

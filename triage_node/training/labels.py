@@ -116,7 +116,11 @@ def _examples(path: Path) -> Iterator[Example]:
     header = next(iter(rows.values()))
     weights = [name for name in header if name.endswith(WEIGHT)]
     others = [name for name in header if name not in (*_RESERVED, *weights)]
-    findings = [name for name in others if _is_finding(row[name] for row in rows.values())]
+    findings = [
+        name
+        for name in others
+        if weight_column(name) in weights or _is_finding(row[name] for row in rows.values())
+    ]
     for origin, row in rows.items():
         if not row["file"]:
             raise TriageError(f"{origin}: the file is empty; name the film or delete the row")

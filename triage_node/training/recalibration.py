@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import compress
 
 import numpy as np
 from scipy.special import expit, logit
@@ -80,29 +81,26 @@ def adjust(name: str, old: Calibration, assessed: Sequence[Prediction], cost: fl
         scores = np.clip([each.assessment.findings[name].score for each in films], 1e-15, 1 - 1e-15)
         return (logit(scores) - old.score.intercept) / old.score.slope
 
-    def weights(films: Sequence[Prediction]) -> Weights:
-        return np.array([_weight(each.example, name) for each in films])
-
-    def patients(films: Sequence[Prediction]) -> int:
-        return round(_patients(each.example for each in films) * efficiency(weights(films)))
+    def patients(films: Iterable[Prediction], weights: Weights) -> int:
+        return round(_patients(each.example for each in films) * efficiency(weights))
 
     known = [each for each in assessed if each.example.counts_for(name)]
-    normal = [each for each in assessed if _is_normal(each.example, name)]
+    weights = np.array([each.example.weight(name) for each in known])
+    usual = _normal_weights([each.example for each in assessed], name)
+    normal, usual = list(compress(assessed, usual)), usual[usual > 0]
     present = np.array([each.example.answers[name] for each in known], bool)
-    positives = patients([each for each in known if each.example.answers[name]])
-    negatives = patients([each for each in known if not each.example.answers[name]])
-    normals, values = patients(normal), decisions(normal)
+    positives = patients(compress(known, present), weights[present])
+    negatives = patients(compress(known, ~present), weights[~present])
+    normals, values = patients(normal, usual), decisions(normal)
 
     if normals < FEWEST_NORMAL or not np.ptp(values):
         method, new = Method.KEPT, at_cost(old, cost)
     elif positives < FEWEST_POSITIVE or negatives < FEWEST_NORMAL:
-        method, new = Method.CARRIED_OVER, at_cost(carried_over(old, values, weights(normal)), cost)
+        method, new = Method.CARRIED_OVER, at_cost(carried_over(old, values, usual), cost)
     else:
         stat_share = FindingRecipe().stat_share
         method = Method.REFITTED
-        new = fit_calibration(
-            decisions(known), present, values, cost, stat_share, weights(known), weights(normal)
-        )
+        new = fit_calibration(decisions(known), present, values, cost, stat_share, weights, usual)
     weightless = sum(name in each.example.answers for each in assessed) - len(known)
     return Adjustment(name, method, positives, normals, new, weightless)
 
@@ -125,18 +123,19 @@ def at_cost(old: Calibration, cost: float) -> Calibration:
     return replace(old, threshold=float(expit(flag)), stat_threshold=stat, cost=cost)
 
 
-def _is_normal(example: Example, finding: str) -> bool:
-    return example.is_normal and _weight(example, finding) > 0
+def _normal_weights(examples: Sequence[Example], finding: str) -> Weights:
+    """Each film's weight among the normal films, and 0 if it is not known to be one.
 
-
-def _weight(example: Example, finding: str) -> float:
-    """That of the answer which speaks for the finding, or 0 if none does."""
-    spoken = (name for name in (finding, _ANY_FINDING) if name in example.answers)
-    return next(map(example.weight, spoken), 0.0)
+    A finding's weighted answers stand for all the films already, so no other answers add to them.
+    """
+    sampled = any(e.counts_for(finding) and e.weight(finding) != 1 for e in examples)
+    names = [finding] if sampled else [finding, _ANY_FINDING]
+    weights = [next(map(e.weight, filter(e.counts_for, names)), 0.0) for e in examples]
+    return np.array(weights) * [example.is_normal for example in examples]
 
 
 def _require_normals(examples: Sequence[Example], findings: Sequence[str], state: str) -> None:
-    most = max(_patients(e for e in examples if _is_normal(e, name)) for name in findings)
+    most = max(_patients(compress(examples, _normal_weights(examples, name))) for name in findings)
     if most < FEWEST_NORMAL:
         weightless = not all(e.counts_for(name) for e in examples for name in e.answers)
         raise TriageError(
