@@ -115,6 +115,6 @@ def settle(store, film, assessment, *, dictionary=None, report_to=None, **arriva
         if report_to is not None:
             uid = generate_uid()
             content = reports.encode(build_report(film, assessment, "test", uid=uid))
-            reports.add(db, result, uid, content, report_to)
+            reports.add(db, result, uid, content, map(str, report_to))
             worklist.refresh(db, result.film.study_id)
     return result

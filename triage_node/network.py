@@ -38,7 +38,7 @@ def associate(
     Raises UnavailableError. A handler of EVT_CONN_OPEN gets the association before it is
     negotiated, so that another thread can `hang_up` on a peer that stalls.
     """
-    connection, address = _connect(access, to)
+    connection, address = connect(access, to)
     with connection:
         ae = configured(Requestor(access.ae_title, connection))
         association = ae.associate(
@@ -87,7 +87,7 @@ def configured(ae: _Entity) -> _Entity:
     return ae
 
 
-def _connect(access: Access, to: Destination) -> tuple[socket.socket, str]:
+def connect(access: Access, to: Destination) -> tuple[socket.socket, str]:
     """A connection, and which of the host's addresses took it."""
     try:
         context = access.tls.client() if access.tls else None

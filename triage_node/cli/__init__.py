@@ -15,12 +15,14 @@ from triage_node.cli import (
     evaluate,
     export,
     index,
+    move,
     retry,
     serve,
     similar,
     status,
     train,
     user,
+    work,
 )
 from triage_node.errors import TriageError
 
@@ -31,6 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve.serve)
+app.command()(work.work)
 app.command()(demo.demo)
 app.command()(classify.classify)
 app.command()(train.train)
@@ -44,6 +47,7 @@ app.command()(status.status)
 app.command()(retry.retry)
 app.command()(check.check)
 app.command()(audit.audit)
+app.command(name="move-database")(move.move_database)
 app.add_typer(user.app, name="user")
 
 

@@ -9,7 +9,7 @@ import time
 from hl7.client import CR, EB, SB
 
 from triage_node.delivery.channel import RefusedError
-from triage_node.network import UnavailableError, _connect
+from triage_node.network import UnavailableError, connect
 from triage_node.peers import Destination
 from triage_node.settings.access import Access
 from triage_node.settings.hl7 import Receiver
@@ -31,7 +31,7 @@ class Mllp:
         if self._to.uses_tls and not self._access.tls:
             raise UnavailableError("mllp+tls needs tls_certificate, tls_key and tls_trusted")
         access = self._access if self._to.uses_tls else Access()
-        self._connection, _ = _connect(access, Destination("", self._to.host, self._to.port))
+        self._connection, _ = connect(access, Destination("", self._to.host, self._to.port))
         if self._is_cut:  # while it was still connecting
             self._connection.close()
             raise UnavailableError("the node is stopping")

@@ -11,6 +11,8 @@ Floors = Annotated[dict[str, Literal["stat", "high", "routine"]], BeforeValidato
 
 
 class Reports(Group):
+    """Reports."""
+
     pacs: Annotated[tuple[Destination, ...], each(Destination.parse)] = ()
     """Where reports go, each as `AET@HOST:PORT`. The first is also asked what it holds. With none,
     reports are kept and not sent."""

@@ -42,7 +42,8 @@ def check_settled(db: Connection, doomed: Sequence[StoredFilm]) -> None:
     unsent = exists().select_from(outbox.join(reports))
     if db.scalar(select(unsent.where(reports.c.film_id.in_(ids), outbox.c.delivered_at.is_(None)))):
         raise TriageError(
-            "nothing was erased: a report is still unsent; let the node send it, or see `status`"
+            "nothing was erased: a report is still unsent; let the node send it, "
+            "or see `status` and `retry --help`"
         )
 
 

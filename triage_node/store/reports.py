@@ -6,7 +6,6 @@ from io import BytesIO
 from pydicom import Dataset, dcmread
 from sqlalchemy import Connection, exists, insert, select
 
-from triage_node.peers import Destination
 from triage_node.store import outbox
 from triage_node.store.identity import KEYWORDS, text_of
 from triage_node.store.results import Result
@@ -31,7 +30,7 @@ def add(
     result: Result,
     uid: str,
     content: bytes,
-    destinations: Iterable[Destination | str],
+    destinations: Iterable[str],
 ) -> None:
     """Keep the report on a result, and put it in the outbox for each destination."""
     row = insert(reports).values(
@@ -43,7 +42,7 @@ def add(
         **series_of(content),
     )
     report_id = db.execute(row.returning(reports.c.id)).scalar_one()
-    for destination in map(str, destinations):
+    for destination in destinations:
         outbox.add(db, report_id, result.film.study_id, destination, result.assessment.urgency)
 
 

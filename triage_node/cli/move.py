@@ -1,0 +1,2 @@
+def move_database() -> None:
+    pass
