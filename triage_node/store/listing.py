@@ -95,7 +95,8 @@ def page(db: Connection, wanted: Filter, clock: Clock, offset: int, limit: int) 
     """Unread studies in reading order, and the others newest first."""
     queue, unread = _queue(db, clock)
     narrowing = _narrowing(wanted)
-    found = select(worklist.c.study_id).where(*_in_state(wanted.state, clock), *narrowing)
+    in_state = _in_state(wanted.state, clock, indexed=not wanted.text)
+    found = select(worklist.c.study_id).where(*in_state, *narrowing)
     if wanted.state is State.UNREAD:
         kept = set(db.scalars(found) if narrowing else queue)
         ids = [study_id for study_id in queue if study_id in kept][offset:]
@@ -137,14 +138,15 @@ def _queue(db: Connection, clock: Clock) -> tuple[list[int], dict[Priority, int]
     return [ids[n] for n in order.tolist()], {priority: counts[priority] for priority in Priority}
 
 
-def _in_state(state: State, clock: Clock) -> list[Condition]:
-    waiting = worklist.c.read_at.is_(None)
+def _in_state(state: State, clock: Clock, *, indexed: bool = True) -> list[Condition]:
+    """A search must not take the index of states, or it would walk through all of a state."""
+    waiting = (worklist.c.read_at if indexed else worklist.c.read_by).is_(None)
     current, recent = worklist.c.is_prior == false(), worklist.c.last_arrival >= clock.horizon
     conditions: dict[State, list[Condition]] = {
         State.UNREAD: [waiting, current, recent],
         State.EXPIRED: [waiting, current, ~recent],
         State.PRIOR: [waiting, worklist.c.is_prior == true()],
-        State.READ: [worklist.c.read_at.is_not(None)],
+        State.READ: [~waiting],
     }
     return conditions[state]
 

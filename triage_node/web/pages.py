@@ -52,6 +52,7 @@ def worklist(request: Request, desk: AtDesk, search: Annotated[Search, Query()])
         "listing": listing,
         "search": search,
         "findings": desk.archive.model.finding_names,
+        "urgent": desk.archive.model.urgent,
         "settings": desk.settings,
         "link": lambda **changes: _link("/", search, changes),
     }
