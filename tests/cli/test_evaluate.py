@@ -54,7 +54,7 @@ def test_the_report_stands_alone_and_shows_a_users_text_as_text(folder):
     assert "<script>[/b]" in text
     assert "&lt;script&gt;[/b]" in page
     assert "<script" not in page
-    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"] * 3
+    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"] * 4
 
 
 @pytest.mark.parametrize(

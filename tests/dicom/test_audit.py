@@ -72,7 +72,7 @@ def test_command_filters_by_time_and_patient_and_prints_one_line_for_each(store)
 
     assert run_audit(store.folder.root, "--since", "1970-01-02").stdout.splitlines() == [
         r"1970-01-03T00:00:00+00:00  V@127.0.0.1  similar  Key=B\n\x1b[2J山  shown: P1, P2",
-        r"1970-01-04T00:00:00+00:00  V@127.0.0.1  similar  Key=C  shown: nobody",
+        r"1970-01-04T00:00:00+00:00  V@127.0.0.1  similar  Key=C",
     ]
     entry = json.loads(run_audit(store.folder.root, "--patient", "P2", "--json").stdout)
     assert entry["terms"] == {"Key": "B\n\x1b[2J山"}

@@ -25,7 +25,7 @@ def audit(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List who queried what, oldest first."""
+    """List who asked for what, oldest first."""
     from triage_node.settings.loading import load_settings
     from triage_node.store.audit import read
     from triage_node.store.migrations import existing_store
@@ -43,11 +43,9 @@ def _as_json(inquiry: "Inquiry") -> str:
 def _as_text(inquiry: "Inquiry") -> str:
     terms = " ".join(f"{key}={value}" for key, value in inquiry.terms.items())
     patients = ", ".join(study.patient_id or "(no ID)" for study in inquiry.shown)
-    outcome = f"refused: {inquiry.fault}" if inquiry.fault else f"shown: {patients or 'nobody'}"
-    line = (
-        f"{_time(inquiry)}  {inquiry.who}@{inquiry.address}  {inquiry.action}  {terms}  {outcome}"
-    )
-    return printable(line)
+    outcome = f"refused: {inquiry.fault}" if inquiry.fault else patients and f"shown: {patients}"
+    parts = _time(inquiry), f"{inquiry.who}@{inquiry.address}", inquiry.action, terms, outcome
+    return printable("  ".join(filter(None, parts)))
 
 
 def _time(inquiry: "Inquiry") -> str:

@@ -11,6 +11,7 @@ from fastapi.responses import RedirectResponse, Response
 from triage_node.web import throttle
 from triage_node.web.accounts import Accounts, ThrottledError
 from triage_node.web.origins import is_https
+from triage_node.web.rendering import templates
 
 # Browsers read //host and /\host as another site, and drop tabs and line breaks before they do.
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
@@ -20,7 +21,6 @@ Next = Annotated[str, Query(alias="next")]
 
 
 def login_routes(accounts: Accounts) -> APIRouter:
-    from triage_node.web.rendering import templates  # it imports the guard, which imports this
 
     router = APIRouter(include_in_schema=False)
 

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_curve
 
 from triage_node.training.evaluation.figures import FindingFigures, Outcomes
@@ -33,7 +32,8 @@ def roc_plot(
         for films, colour, label in [(others, _GREY, "the other"), (predictions, _BLUE, "scores")]:
             outcomes = Outcomes.of(name, films)
             if not outcomes.declined.all():
-                axes.plot(*roc_curve(outcomes.present, outcomes.scores)[:2], c=colour, label=label)
+                curve = roc_curve(outcomes.present, outcomes.scores, sample_weight=outcomes.weights)
+                axes.plot(*curve[:2], c=colour, label=label)
         if figures.sweep:
             points = np.transpose(sorted(figures.sweep.points))
             axes.plot(*points, ".--", c=_ORANGE, lw=1, label="cost sweep")
@@ -50,11 +50,14 @@ def reliability_plot(names: Sequence[str], predictions: Sequence[Prediction]) ->
 
     def panel(name: str, axes: Axes) -> None:
         outcomes = Outcomes.of(name, predictions)
-        present, scores = outcomes.present[~outcomes.declined], outcomes.scores[~outcomes.declined]
-        top = 1.0
-        if len(scores):
-            bins = int(np.clip(len(scores) // 30, 2, 10))
-            seen, said = calibration_curve(present, scores, n_bins=bins, strategy="quantile")
+        films = np.flatnonzero(~outcomes.declined)
+        films, top = films[np.argsort(outcomes.scores[films])], 1.0
+        if len(films) > 1:
+            bins = np.array_split(films, np.clip(len(films) // 30, 2, 10))
+            said, seen = (
+                [np.average(values[each], weights=outcomes.weights[each]) for each in bins]
+                for values in (outcomes.scores, outcomes.present)
+            )
             axes.plot(said, seen, "o-", c=_BLUE)
             top = min(1.0, 1.1 * max(*seen, *said, 0.01))
         _square(axes, top, "mean score", "share with the finding")
