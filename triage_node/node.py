@@ -34,7 +34,7 @@ def running(settings: Settings) -> Iterator[None]:
     model = site_model(settings)  # a bad model file stops the start, not every worker
 
     with ExitStack() as stack:
-        store = stack.enter_context(closing(Store(settings.data_dir)))
+        store = stack.enter_context(closing(Store.of(settings)))
         stack.enter_context(store.folder.occupied())
         migrate(store)
         archive = Archive(store, model)

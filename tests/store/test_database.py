@@ -12,6 +12,7 @@ from sqlalchemy.exc import IntegrityError
 from tests.exams import admit, assessed, blank, claim, settle, study_of
 from triage_node.errors import TriageError
 from triage_node.model.assessment import Assessment, Priority
+from triage_node.settings.storage import Storage
 from triage_node.store import Store, audit, results, schema, studies
 from triage_node.store.catalogue import Catalogue, Level
 from triage_node.store.migrations import existing_store, migrate
@@ -33,10 +34,11 @@ def test_only_the_node_upgrades_an_older_database_and_its_content_survives(store
         for name in ("studies", "films", "jobs", "results", "reports"):
             table = Table(name, MetaData(), autoload_with=db)
             db.execute(table.insert(), [row._asdict() for row in source.execute(table.select())])
-    with pytest.raises(TriageError, match="another version"), existing_store(older.folder.root):
+    where = Storage(data_dir=older.folder.root)
+    with pytest.raises(TriageError, match="another version"), existing_store(where):
         pass
     migrate(older)
-    with existing_store(older.folder.root) as upgraded, upgraded.read() as db:
+    with existing_store(where) as upgraded, upgraded.read() as db:
         assert claim(upgraded).film_id == film_id
         keys = {"PatientName": "DOE*", "SeriesDescription": "TRIAGE STAT*"}
         assert Catalogue(with_reports=True).find(db, Level.SERIES, keys, limit=1)

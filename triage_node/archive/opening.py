@@ -8,20 +8,25 @@ from triage_node.archive.search import Archive
 from triage_node.errors import TriageError
 from triage_node.model.file import load_model
 from triage_node.model.model import Model
+from triage_node.settings.storage import Storage
 from triage_node.store import cases
 from triage_node.store.migrations import existing_store
 
 
 @contextmanager
-def open_archive(data_dir: str | Path, model: Model | None = None) -> Iterator[Archive]:
-    """The cases of a data folder, ready to be searched. The model must be the node's."""
-    with existing_store(Path(data_dir).expanduser()) as store:
+def open_archive(data_dir: str | Path | Storage, model: Model | None = None) -> Iterator[Archive]:
+    """The cases of a data folder, ready to be searched. The model must be the node's.
+
+    For a node on PostgreSQL, give its settings in place of the folder.
+    """
+    where = data_dir if isinstance(data_dir, Storage) else Storage(data_dir=Path(data_dir))
+    with existing_store(where) as store:
         archive = Archive(store, model or load_model())
         with store.read() as db:
             present = cases.dictionaries(db)
         if present and archive.model.encoder.identity not in present:
             raise TriageError(
-                f"the cases in {data_dir} were encoded by another model; name that one, "
+                f"the cases in {where.data_dir} were encoded by another model; name that one, "
                 "or run the node with this one until it has encoded them again"
             )
         archive.feed.catch_up()

@@ -31,7 +31,7 @@ def audit(
     from triage_node.store.migrations import existing_store
 
     settings = load_settings(config, data_dir=data_dir)
-    with existing_store(settings.data_dir) as store, store.read() as db:
+    with existing_store(settings) as store, store.read() as db:
         for inquiry in read(db, since.timestamp() if since else 0, patient):
             print(_as_json(inquiry) if as_json else _as_text(inquiry))
 

@@ -39,7 +39,7 @@ def erase(
         chosen = partial(erasure.of_study, study_uid=study)
     else:
         raise TriageError("give either a patient's ID or --study")
-    with existing_store(settings.data_dir) as store:
+    with existing_store(settings) as store:
         with store.read() as db:
             found = chosen(db)
         if found and sys.stdin.isatty() and not yes:

@@ -33,7 +33,7 @@ def export(
     from triage_node.training.export import LABELS, export
 
     settings = load_settings(config, data_dir=data_dir)
-    with existing_store(settings.data_dir) as store:
+    with existing_store(settings) as store:
         done = export(store, folder, psutil.Process().username(), since)
     for each in [*done.findings, done.whole]:
         if each.flagged.films + each.unflagged.films:

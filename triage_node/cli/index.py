@@ -68,7 +68,7 @@ def index(
     files = [] if since else _files(paths or list(known))
     tally = Counter(dict.fromkeys(Fate, 0))
     with (
-        new_or_existing_store(settings.data_dir) as store,
+        new_or_existing_store(settings) as store,
         closing(Indexer(store, model, settings.workers, settings.film_seconds)) as indexer,
         _progress() as progress,
     ):

@@ -39,7 +39,7 @@ def retry(
     from triage_node.store.migrations import existing_store
 
     old = readdress[0] if readdress else abandon
-    with existing_store(settings.data_dir) as store, store.write() as db:
+    with existing_store(settings) as store, store.write() as db:
         if abandon_rejected:
             done = f"Rejected messages abandoned: {outbox.abandon_rejected(db)}"
         elif old is None:

@@ -54,7 +54,7 @@ def similar(
     if sheet:
         check_output(sheet)
     name = finding and as_name(finding)
-    with open_archive(settings.data_dir, site_model(settings)) as archive:
+    with open_archive(settings, site_model(settings)) as archive:
         matches = archive.similar(files, top=top, region=region, finding=name, order=Order(order))
     for match in matches:
         typer.echo(_json(match) if as_json else _text(match))

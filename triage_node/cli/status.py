@@ -29,7 +29,7 @@ def status(config: Config = None, data_dir: DataDir = None, as_json: AsJson = Fa
     from triage_node.store.overview import survey
 
     now = time.time()
-    with existing_store(settings.data_dir) as store:
+    with existing_store(settings) as store:
         seen, running = survey(store, now), store.folder.is_occupied()
         with store.read() as db:
             census = cases.census(db)

@@ -105,5 +105,5 @@ def _transaction(
     from triage_node.store.migrations import existing_store, new_or_existing_store
 
     opened = new_or_existing_store if may_create else existing_store
-    with opened(load_settings(config, data_dir=data_dir).data_dir) as store, store.write() as db:
+    with opened(load_settings(config, data_dir=data_dir)) as store, store.write() as db:
         yield db

@@ -43,7 +43,7 @@ def run_demo(paths: Sequence[Path], *, once: bool) -> None:
         hospital.receiving_reports(reports) as pacs,
     ):
         settings = _throwaway_settings(Path(folder), pacs)
-        with node.running(settings), closing(Store(settings.data_dir)) as store:
+        with node.running(settings), closing(Store.of(settings)) as store:
             typer.echo("Sending films. The very first run also compiles the encoder.", err=True)
             names = _send(chain([first], films), settings, stop)
             while not _at_rest(store):

@@ -54,9 +54,6 @@ class DataFolder:
                 root.chmod(_PRIVATE)
             for name in _PARTS:
                 (root / name).mkdir(_PRIVATE, exist_ok=True)
-            # Closing a descriptor drops a process's SQLite locks, so an old file is not opened.
-            with suppress(FileExistsError):
-                self.database.touch(0o600, exist_ok=False)
             _sync(root)
         except OSError as error:
             raise TriageError(f"cannot use the data folder {root}: {error.strerror}") from None

@@ -11,7 +11,7 @@ from triage_node.model.assessment import Priority
 from triage_node.store import aside, outbox
 from triage_node.store.aside import AsideFilm
 from triage_node.store.database import Store
-from triage_node.store.folder import DataFolder, Disk
+from triage_node.store.folder import Disk
 from triage_node.store.outbox import Backlog
 from triage_node.store.schema import UNTIMED, films, jobs, results
 
@@ -51,7 +51,7 @@ def survey(store: Store, now: float) -> Overview:
             waiting=outbox.waiting(db),
             last_day=_priorities(db, now - DAY),
             disk=store.folder.disk(),
-            bytes_a_day=_growth(db, store.folder, now),
+            bytes_a_day=_growth(db, store, now),
         )
 
 
@@ -61,7 +61,7 @@ def _priorities(db: Connection, since: float) -> dict[Priority, int]:
     return {priority: counts.get(priority, 0) for priority in Priority}
 
 
-def _growth(db: Connection, folder: DataFolder, now: float) -> float:
+def _growth(db: Connection, store: Store, now: float) -> float:
     """Bytes a day over the last week: what came and what it leaves behind, less what went."""
     first = db.scalar(select(func.min(films.c.received_at)).where(_SENT))
     if first is None:
@@ -69,7 +69,7 @@ def _growth(db: Connection, folder: DataFolder, now: float) -> float:
     span: float = min(7 * DAY, max(HOUR, now - first))
     count, came = _volume(db, films.c.received_at >= now - span)
     _, went = _volume(db, films.c.deleted_at >= now - span)
-    return (came + count * _lasting_bytes(db, folder) - went) * DAY / span
+    return (came + count * _lasting_bytes(db, store) - went) * DAY / span
 
 
 def _volume(db: Connection, condition: ColumnElement[bool]) -> tuple[int, int]:
@@ -77,12 +77,12 @@ def _volume(db: Connection, condition: ColumnElement[bool]) -> tuple[int, int]:
     return count, int(size or 0)
 
 
-def _lasting_bytes(db: Connection, folder: DataFolder) -> float:
+def _lasting_bytes(db: Connection, store: Store) -> float:
     """What a film takes after its file has gone: its reduced copy, and its rows."""
     latest = db.execute(select(films.c.id, films.c.digest).order_by(films.c.id.desc()).limit(50))
     ids, digests = zip(*latest, strict=True)
     sizes = []
     for digest in digests:
         with suppress(FileNotFoundError):
-            sizes.append(folder.reduced(digest).stat().st_size)
-    return fmean(sizes or [0]) + folder.database.stat().st_size / int(max(ids))
+            sizes.append(store.folder.reduced(digest).stat().st_size)
+    return fmean(sizes or [0]) + store.size_in_folder() / int(max(ids))

@@ -1,6 +1,6 @@
 """Writers take turns. SQLite's own wait is a sleep of up to 100 ms, which any newcomer overtakes.
 
-The turns only set the order, and SQLite's lock still guards the data. So a writer whose deadline
+The turns only set the order, and the database's lock guards the data. So a writer whose deadline
 has passed is let through, to find the database locked.
 """
 
@@ -18,23 +18,16 @@ from triage_node.store.folder import try_lock
 _POLL_SECONDS = 0.001  # flock has no timeout
 
 
-class Turns:
-    def __init__(self, folder: Path) -> None:
-        self._next, self._writing = folder / "next.lock", folder / "writing.lock"
+class Queue:
+    """The threads of one process, in the order of their arrival."""
+
+    def __init__(self) -> None:
         self._threads: deque[threading.Event] = deque()
         self._guard = threading.Lock()
 
     @contextmanager
     def turn(self, deadline: float) -> Iterator[None]:
-        """Threads go in the order of their arrival. The deadline is by `time.monotonic`."""
-        with self._first_thread(deadline), ExitStack() as stack:
-            # A process that has just written must pass here again, behind the one that waits.
-            with _locked(self._next, deadline):
-                stack.enter_context(_locked(self._writing, deadline))
-            yield
-
-    @contextmanager
-    def _first_thread(self, deadline: float) -> Iterator[None]:
+        """The deadline is by `time.monotonic`."""
         called = threading.Event()
         with self._guard:
             self._threads.append(called)
@@ -47,6 +40,22 @@ class Turns:
                 self._threads.remove(called)
                 if self._threads:
                     self._threads[0].set()
+
+
+class Turns:
+    """The threads of all the processes that use one folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._next, self._writing = folder / "next.lock", folder / "writing.lock"
+        self._threads = Queue()
+
+    @contextmanager
+    def turn(self, deadline: float) -> Iterator[None]:
+        with self._threads.turn(deadline), ExitStack() as stack:
+            # A process that has just written must pass here again, behind the one that waits.
+            with _locked(self._next, deadline):
+                stack.enter_context(_locked(self._writing, deadline))
+            yield
 
 
 @contextmanager

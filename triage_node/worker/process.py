@@ -86,7 +86,7 @@ def _work(settings: Settings, pipe: Connection) -> None:
     configure_logging(settings.log_level)
     threading.Thread(target=_end_with_node, daemon=True).start()
     try:
-        examiner = Examiner(Store(settings.data_dir), site_model(settings), settings)
+        examiner = Examiner(Store.of(settings), site_model(settings), settings)
         examiner.model.warm_up()
     except Exception as error:
         pipe.send(WorkerError(cause(error)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
@@ -12,6 +11,7 @@ from alembic.util import CommandError
 from sqlalchemy.exc import DatabaseError
 
 from triage_node.errors import TriageError
+from triage_node.settings.storage import Storage
 from triage_node.store.database import Store
 from triage_node.store.folder import DATABASE
 
@@ -24,32 +24,33 @@ def migrate(store: Store) -> None:
             command.upgrade(config, "head")
     except CommandError as error:
         raise TriageError(
-            f"{store.folder.database} is from a later version of triage-node: {error}"
+            f"{store.name} is from a later version of triage-node: {error}"
         ) from None
 
 
 @contextmanager
-def existing_store(data_dir: Path) -> Iterator[Store]:
+def existing_store(settings: Storage) -> Iterator[Store]:
     """For a command that runs beside the node. It makes no new store, and migrates none."""
+    data_dir = settings.data_dir
     try:
-        (data_dir / DATABASE).stat()
+        (data_dir if settings.database_url else data_dir / DATABASE).stat()
     except OSError as error:
         raise TriageError(
             f"there is no node's data in {data_dir}: {error.strerror}; give --data-dir or --config"
         ) from None
-    with closing(Store(data_dir)) as store, _explained(store):
+    with closing(Store.of(settings)) as store, _explained(store):
         if _revision(store) != ScriptDirectory.from_config(_config()).get_current_head():
-            raise TriageError(f"{store.folder.database} is from another version of triage-node")
+            raise TriageError(f"{store.name} is from another version of triage-node")
         yield store
 
 
 @contextmanager
-def new_or_existing_store(data_dir: Path) -> Iterator[Store]:
+def new_or_existing_store(settings: Storage) -> Iterator[Store]:
     """An older store is left for the node to migrate, since an older node may be using it."""
-    with closing(Store(data_dir)) as store, _explained(store):
+    with closing(Store.of(settings)) as store, _explained(store):
         if _revision(store) is None:
             migrate(store)
-    with existing_store(data_dir) as store:
+    with existing_store(settings) as store:
         yield store
 
 
@@ -69,4 +70,4 @@ def _explained(store: Store) -> Iterator[None]:
     try:
         yield
     except DatabaseError as error:
-        raise TriageError(f"cannot use {store.folder.database}: {error.orig}") from None
+        raise TriageError(f"cannot use {store.name}: {error.orig}") from None
