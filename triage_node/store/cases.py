@@ -11,14 +11,17 @@ from triage_node.imaging import Frame
 from triage_node.model.assessment import Assessment, Finding
 from triage_node.store.films import SELECT, StoredFilm
 from triage_node.store.results import findings_from_json, findings_to_json
-from triage_node.store.schema import cases, films, jobs, origin, studies
+from triage_node.store.schema import cases, films, jobs, origin, results, studies
 
 _ROOT, _ONE = np.dtype("<u2"), 65535
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """`scores` are the model's, and `confirmed` is what the site's labels say, yes or no."""
+    """`scores` are the model's, and `confirmed` is what the site's labels say, yes or no.
+
+    Without a `model`, it is that of the film's result.
+    """
 
     film: StoredFilm
     dictionary: str
@@ -27,6 +30,7 @@ class Case:
     scores: Mapping[str, Finding]
     frame: Frame
     confirmed: Mapping[str, bool] = field(default_factory=dict)
+    model: str | None = None
 
     @classmethod
     def of(
@@ -71,11 +75,13 @@ def put(db: Connection, case: Case) -> None:
     counted = update(origin).values(last_case=origin.c.last_case + 1)
     key = db.execute(counted.returning(origin.c.last_case)).scalar_one()
     remove(db, case.film.id)
+    of_result = select(results.c.model).filter_by(film_id=case.film.id).scalar_subquery()
     db.execute(
         insert(cases).values(
             key=key,
             film_id=case.film.id,
             dictionary=case.dictionary,
+            model=case.model or of_result,
             category=case.category,
             scores=findings_to_json(case.scores),
             frame=asdict(case.frame),
@@ -104,16 +110,33 @@ def with_keys(db: Connection, keys: Collection[int]) -> dict[int, Case]:
 
 
 def keys(db: Connection, dictionary: str, after: int = 0, limit: int | None = None) -> list[int]:
-    found = select(cases.c.key).where(cases.c.dictionary == dictionary, cases.c.key > after)
-    return list(db.scalars(found.order_by(cases.c.key).limit(limit)))
+    return _keys(db, cases.c.dictionary == dictionary, after, limit)
 
 
 def dictionaries(db: Connection) -> list[str]:
-    """Each is found by one step in the index, where DISTINCT would read all of it."""
-    found, following = [""], select(func.min(cases.c.dictionary))
-    while name := db.scalar(following.where(cases.c.dictionary > found[-1])):
-        found.append(name)
-    return found[1:]
+    return _distinct(db, cases.c.dictionary)
+
+
+def next_foreign(db: Connection, dictionary: str, model: str, after: int) -> int | None:
+    """The first key beyond `after` of a case with another dictionary, or another model's scores."""
+    firsts = [
+        key
+        for column, own in ((cases.c.dictionary, dictionary), (cases.c.model, model))
+        for name in _distinct(db, column)
+        if name != own
+        for key in _keys(db, column == name, after, limit=1)
+    ]
+    return min(firsts, default=None)
+
+
+def are_mostly_foreign(db: Connection, dictionary: str) -> bool:
+    """Whether more cases have other dictionaries. It is quick while few have."""
+    if not (others := set(dictionaries(db)) - {dictionary}):
+        return False
+    foreign = db.execute(select(func.count()).where(cases.c.dictionary.in_(others))).scalar_one()
+    return not db.scalar(
+        select(cases.c.key).filter_by(dictionary=dictionary).slice(foreign - 1, foreign)
+    )
 
 
 def adopt(db: Connection, dictionary: str) -> None:
@@ -134,6 +157,21 @@ def any_queued(db: Connection, selection: Selection) -> bool:
     return bool(db.scalar(select(queued)))
 
 
+def _keys(
+    db: Connection, condition: ColumnElement[bool], after: int, limit: int | None
+) -> list[int]:
+    found = select(cases.c.key).where(condition, cases.c.key > after)
+    return list(db.scalars(found.order_by(cases.c.key).limit(limit)))
+
+
+def _distinct(db: Connection, column: ColumnElement[str]) -> list[str]:
+    """Each is found by one step in the index, where DISTINCT would read all of it."""
+    found = [""]
+    while name := db.scalar(select(func.min(column)).where(column > found[-1])):
+        found.append(name)
+    return found[1:]
+
+
 def _read(db: Connection, condition: ColumnElement[bool]) -> dict[int, Case]:
     found = SELECT.add_columns(cases).join(cases, cases.c.film_id == films.c.id).where(condition)
     return {
@@ -145,6 +183,7 @@ def _read(db: Connection, condition: ColumnElement[bool]) -> dict[int, Case]:
             findings_from_json(row.scores),
             Frame(**row.frame),
             row.confirmed,
+            row.model,
         )
         for row in db.execute(found.order_by(cases.c.key))
     }

@@ -145,7 +145,9 @@ cases = Table(
     Column("frame", JSON, nullable=False),
     Column("confirmed", JSON, nullable=False),
     Column("roots", LargeBinary, nullable=False),  # of the histogram, as little-endian uint16
+    Column("model", Text, nullable=False, server_default=""),  # whose category and scores these are
     Index("by_dictionary", "dictionary", "key"),
+    Index("by_model", "model", "key"),
 )
 
 # A notice is the report on a study in which no film could be assessed. If its film was set aside
@@ -252,4 +254,17 @@ sessions = Table(
     Column("digest", Text, primary_key=True),
     Column("user_name", ForeignKey("users.name", ondelete="CASCADE"), nullable=False),
     Column("expires_at", Double, nullable=False),
+)
+
+# The nodes and worker machines on a shared database. Each renews its lease while it runs.
+members = Table(
+    "members",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("serves", Boolean, nullable=False),  # false if it only runs workers
+    Column("model", Text, nullable=False),
+    Column("terms", JSON, nullable=False),  # what all must have alike
+    Column("since", Double, nullable=False),  # from when its lease has been unbroken
+    Column("until", Double, nullable=False),
 )
