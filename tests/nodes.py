@@ -23,7 +23,10 @@ COMMAND = str(Path(sys.executable).with_name("triage-node"))
 
 
 # Below the range from which outgoing connections take theirs, as one might during a restart.
-_PORTS = cycle(random.SystemRandom().sample(range(2000, 16000), 14000))
+# Each of pytest-xdist's processes has its share, since a port is free until its server starts.
+_PROCESS = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_SHARE = range(2000, 16000)[_PROCESS :: int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))]
+_PORTS = cycle(random.SystemRandom().sample(_SHARE, len(_SHARE)))
 
 
 def free_port():
