@@ -5,6 +5,7 @@ import socket
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.metadata import version
 from ipaddress import ip_address
 from typing import TypeVar
 
@@ -18,6 +19,10 @@ from triage_node.errors import TriageError
 from triage_node.peers import Destination
 from triage_node.settings.access import Access
 from triage_node.transport import ANSWER_SECONDS, SILENCE_SECONDS, Requestor, describe, shut_down
+
+# PS3.7 D.3.3.2. The UID stays from one release to the next, and is also in the node's files.
+IMPLEMENTATION_UID = UID("2.25.38647415452093886203689000766172002384")
+IMPLEMENTATION_VERSION = f"TRIAGE_{version('triage-node')}"[:16]
 
 _Entity = TypeVar("_Entity", bound=AE)
 
@@ -81,6 +86,8 @@ def configured(ae: _Entity) -> _Entity:
     # pynetdicom would format every PDU and identifier for a log that nobody keeps.
     _config.LOG_HANDLER_LEVEL = "none"
     _config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
+    ae.implementation_class_uid = IMPLEMENTATION_UID
+    ae.implementation_version_name = IMPLEMENTATION_VERSION
     ae.connection_timeout = ae.acse_timeout = ANSWER_SECONDS
     ae.dimse_timeout = 30
     ae.network_timeout = SILENCE_SECONDS
