@@ -1,5 +1,7 @@
-import multiprocessing
 import shutil
+from multiprocessing.connection import Connection
+
+import psutil
 
 from tests.clock import Clock
 from tests.exams import admit, altered, blank, bundled, chest, claim, leg, study_of
@@ -17,17 +19,18 @@ def fates(indexer, *paths, labels=None):
     return [outcome.fate for outcome in indexer.add_files(paths, labels or {})]
 
 
-def test_nothing_is_added_twice_and_a_crash_costs_one_file(store, indexer, tmp_path):
+def test_nothing_is_added_twice_and_a_crash_costs_one_file(store, indexer, tmp_path, monkeypatch):
     film = chest()
     first, second = save(film, tmp_path / "first"), save(chest(crop=9), tmp_path / "second")
     reused_uid = save(altered(film, PixelData=film.PixelData[::-1]), tmp_path / "reused")
     scan = save(blank(Modality="CT"), tmp_path / "scan")
-    before = set(multiprocessing.active_children())
+    before = set(psutil.Process().children())
     assert fates(indexer, first) == [Fate.ADDED]
 
-    (reader,) = set(multiprocessing.active_children()) - before
-    reader.kill()
-    (outcome,) = indexer.add_files([second], {})
+    (reader,) = set(psutil.Process().children()) - before
+    with monkeypatch.context() as patch:
+        patch.setattr(Connection, "send", lambda *_: reader.kill())
+        (outcome,) = indexer.add_files([second], {})
     assert (outcome.fate, outcome.reason) == (Fate.SKIPPED, "the decoder crashed")
 
     copy = shutil.copy(first, tmp_path / "copy")

@@ -19,7 +19,7 @@ from triage_node.training.calibration import fit_calibration
 from triage_node.training.completeness import measure
 from triage_node.training.evaluation import roc
 from triage_node.training.evaluation.figures import measure_finding, measure_priority
-from triage_node.training.findings import Syllabus, calibrate_question
+from triage_node.training.findings import calibrate_question, questions_about, views_for
 from triage_node.training.labels import weight_column
 from triage_node.training.recalibration import Method, adjust
 from triage_node.training.recipe import FindingRecipe
@@ -68,10 +68,12 @@ def as_calibrate(films):
 
 
 def as_train(films):
-    syllabus, recipe = Syllabus(["effusion"]), FindingRecipe()
-    views = syllabus.views([film.example for film in films])
+    names, recipe = ["effusion"], FindingRecipe()
+    views = views_for(names, [film.example for film in films])
     values = (logit([film.assessment.urgency for film in films]) + 2) / 2
-    return calibrate_question("effusion", *syllabus.questions(views, recipe), values, views, recipe)
+    return calibrate_question(
+        "effusion", *questions_about(names, views, recipe), values, views, recipe
+    )
 
 
 @pytest.mark.parametrize("fit", [as_calibrate, as_train])

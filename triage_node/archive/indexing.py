@@ -4,19 +4,22 @@ import hashlib
 import os
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from queue import LifoQueue
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
 from triage_node.archive.naming import identity_of
-from triage_node.archive.reader import Reader
+from triage_node.bulk.reader import Job, Readers
 from triage_node.errors import TriageError
-from triage_node.imaging import UnreadableFilmError
+from triage_node.imaging import UnreadableFilmError, read_film
+from triage_node.logs import cause
 from triage_node.model.model import Model
 from triage_node.store import Store, cases, indexed, jobs, results
 from triage_node.store.cases import Case
@@ -24,6 +27,9 @@ from triage_node.store.identity import OTHER_MODALITIES, Identity
 from triage_node.store.reading import Reading
 from triage_node.store.results import Result
 from triage_node.store.schema import UNTIMED
+
+if TYPE_CHECKING:
+    from triage_node.bulk.cluster import Cluster
 
 _PATIENCE = 10  # seconds for which one film gives way, so that a stuck queue stops nothing
 
@@ -54,27 +60,41 @@ class Label:
 
 
 class Indexer:
-    def __init__(self, store: Store, model: Model, workers: int, film_seconds: float) -> None:
-        self._store, self._model, self._workers = store, model, workers
-        self._idle: LifoQueue[Reader] = LifoQueue()
-        for _ in range(workers):
-            self._idle.put(Reader(model, film_seconds))
+    """A `cluster` takes the place of the `workers`. Only this process opens the store."""
+
+    def __init__(
+        self,
+        store: Store,
+        model: Model,
+        workers: int,
+        film_seconds: float,
+        cluster: "Cluster | None" = None,
+    ) -> None:
+        self._store, self._model, self._closing = store, model, ExitStack()
+        work = partial(_reading, model)
+        self._reading: Callable[[Path], Reading]
+        if cluster:
+            self._reading = cluster.reading(work, film_seconds, model.warm_up)
+            self._threads = cluster.width
+        else:
+            readers = Readers(Job.of(work, film_seconds, model.warm_up), workers)
+            self._closing.callback(readers.close)
+            # A spare thread keeps the readers busy while another waits for the disk.
+            self._reading, self._threads = readers.read, workers + 1
 
     def close(self) -> None:
-        while not self._idle.empty():
-            self._idle.get().close()
+        self._closing.close()
 
     def add_files(self, paths: Iterable[Path], labels: Mapping[Path, Label]) -> Iterator[Outcome]:
         """In parallel, with the outcomes in order. `labels` is by resolved path."""
         pending: deque[Future[Outcome]] = deque()
-        # A spare thread keeps the readers busy while another waits for the disk.
-        threads = ThreadPoolExecutor(self._workers + 1)
+        threads = ThreadPoolExecutor(self._threads)
         try:
             for path in paths:
                 source = os.fsencode(path.absolute()).decode(errors="backslashreplace")
                 label = labels.get(Path(os.path.realpath(path)), Label())
                 pending.append(threads.submit(self.add, path, source, label))
-                if len(pending) > 8 * self._workers:
+                if len(pending) > 8 * self._threads:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
@@ -121,12 +141,8 @@ class Indexer:
     def _read(self, path: Path) -> Reading:
         if not self._store.folder.disk().is_ample:
             raise TriageError("the rest of the disk is kept for live films; make room, and go on")
-        reader = self._idle.get()
-        try:
-            self._give_way()
-            return reader.read(path)
-        finally:
-            self._idle.put(reader)
+        self._give_way()
+        return self._reading(path)
 
     def _give_way(self) -> None:
         """A low priority is not enough, as it does not count between services or containers."""
@@ -136,6 +152,13 @@ class Indexer:
                 if not (jobs.any_at_all(db) and self._store.folder.is_occupied()):
                     return
             time.sleep(0.1)
+
+
+def _reading(model: Model, path: Path) -> Reading:
+    try:
+        return Reading.of(read_film(path), model)
+    except Exception as error:
+        raise UnreadableFilmError(cause(error)) from None
 
 
 def _relabel(db: Connection, film_id: int | None, identity: Identity, label: Label) -> Fate:

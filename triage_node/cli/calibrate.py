@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def calibrate(
+    context: typer.Context,
     labels: options.LabelsFiles,
     output: options.Output,
     model_file: options.ModelFile = None,
@@ -22,6 +23,7 @@ def calibrate(
         typer.Option(help="What a miss costs in false alarms, as effusion=3. Higher flags more."),
     ] = None,
     as_json: options.AsJson = False,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Fit a model's scores and operating points to a site's own films."""
     with options.extra("train"):
@@ -34,7 +36,9 @@ def calibrate(
 
     costs = {as_name(name): value for name, value in map(_cost, cost or [])}
     options.check_output(output)
-    workshop = Workshop(console=Console(stderr=True))
+    workshop = Workshop(
+        console=Console(stderr=True), cluster=options.open_cluster(context, scheduler)
+    )
     model, adjustments = recalibrate(load_model(model_file), read_labels(labels), costs, workshop)
     save_model(model, output)
     for each in adjustments:

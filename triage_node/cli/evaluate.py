@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
+    context: typer.Context,
     labels: options.LabelsFiles,
     model_file: options.ModelFile = None,
     recipe: Annotated[
@@ -48,6 +49,7 @@ def evaluate(
     as_json: options.AsJson = False,
     seed: options.Seed = 0,
     cache: options.Cache = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Measure a model on labelled films, or cross-validate a recipe by patient."""
     if not recipe and (folds or one_out or sweep):
@@ -73,7 +75,7 @@ def evaluate(
 
         if report:
             from triage_node.training.evaluation.report import save_report
-        workshop = options.open_workshop(cache, seed)
+        workshop = options.open_workshop(cache, seed, options.open_cluster(context, scheduler))
 
     examples = [example for example in read_labels(labels) if example.category]
     if not examples:

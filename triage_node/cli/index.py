@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from triage_node.cli.options import AsJson, ModelFile, printable
+from triage_node.cli.options import AsJson, ModelFile, Scheduler, open_cluster, printable
 from triage_node.cli.serve import Config, DataDir
 from triage_node.errors import TriageError
 
@@ -25,6 +25,7 @@ _DATES = ["%Y-%m-%d", "%Y%m%d"]
 
 
 def index(
+    context: typer.Context,
     paths: Annotated[
         list[Path] | None, typer.Argument(help="DICOM, PNG or JPEG files, or folders.")
     ] = None,
@@ -42,6 +43,7 @@ def index(
     ] = None,
     rate: Annotated[float, typer.Option(min=6, help="The most films to pull in a minute.")] = 60,
     workers: Annotated[int | None, typer.Option(help="How many files to read at once.")] = None,
+    scheduler: Scheduler = None,
     config: Config = None,
     data_dir: DataDir = None,
     model_file: ModelFile = None,
@@ -66,10 +68,11 @@ def index(
     model, known = site_model(settings), _labels(labels or [])
     days = _days(settings, since, until) if since else []
     files = [] if since else _files(paths or list(known))
+    cluster = open_cluster(context, scheduler)
     tally = Counter(dict.fromkeys(Fate, 0))
     with (
         new_or_existing_store(settings) as store,
-        closing(Indexer(store, model, settings.workers, settings.film_seconds)) as indexer,
+        closing(Indexer(store, model, settings.workers, settings.film_seconds, cluster)) as indexer,
         _progress() as progress,
     ):
         feed = Feed(store, model)

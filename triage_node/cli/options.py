@@ -11,6 +11,7 @@ import typer
 from triage_node.errors import TriageError
 
 if TYPE_CHECKING:
+    from triage_node.bulk.cluster import Cluster
     from triage_node.training.workshop import Workshop
 
 ModelFile = Annotated[
@@ -23,6 +24,10 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives t
 Cache = Annotated[
     Path | None,
     typer.Option(help="Where encodings are kept between runs.", show_default="the user's cache"),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Read films on a Dask cluster, as tls://host:8786."),
 ]
 
 
@@ -37,13 +42,26 @@ def extra(name: str) -> Iterator[None]:
         ) from error
 
 
-def open_workshop(cache: Path | None, seed: int = 0) -> "Workshop":
+def open_cluster(context: typer.Context, scheduler: str | None) -> "Cluster | None":
+    """It stays connected until the command ends."""
+    if scheduler is None:
+        return None
+    with extra("dask"):
+        from triage_node.bulk.cluster import connect
+
+    return context.with_resource(connect(scheduler))
+
+
+def open_workshop(
+    cache: Path | None, seed: int = 0, cluster: "Cluster | None" = None
+) -> "Workshop":
     from platformdirs import user_cache_path
     from rich.console import Console
 
     from triage_node.training.workshop import Workshop
 
-    workshop = Workshop(cache or user_cache_path("triage-node"), seed, Console(stderr=True))
+    cache = cache or user_cache_path("triage-node")
+    workshop = Workshop(cache, seed, Console(stderr=True), cluster)
     workshop.tidy()
     return workshop
 

@@ -8,11 +8,13 @@ from triage_node.cli import options
 
 
 def train(
+    context: typer.Context,
     labels: options.LabelsFiles,
     output: options.Output,
     recipe: Annotated[str, typer.Option(help="default, paper, or a TOML file.")] = "default",
     seed: options.Seed = 0,
     cache: options.Cache = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Learn a model for the findings and categories that labels files name."""
     with options.extra("train"):
@@ -21,7 +23,7 @@ def train(
         from triage_node.training.recipe import load_recipe
         from triage_node.training.train import train
 
-        workshop = options.open_workshop(cache, seed)
+        workshop = options.open_workshop(cache, seed, options.open_cluster(context, scheduler))
 
     options.check_output(output)
     save_model(train(read_labels(labels), load_recipe(recipe), workshop), output)

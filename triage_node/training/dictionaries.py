@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -34,19 +36,15 @@ def learn_dictionaries(
 def _learn(
     films: Sequence[Example], scales: Sequence[Scale], workshop: Workshop
 ) -> tuple[Dictionary, ...]:
+    read = workshop.reading(partial(_sample, scales, len(films)))
+
     def sample(index: int) -> list[Sites] | str:
         try:
-            levels = pyramid(read_image(films[index].path), scales)
+            return read(films[index].path, [workshop.seed, index])
         except UnreadableFilmError as error:
             return fault(films[index], error)
-        random, sites = np.random.default_rng([workshop.seed, index]), []
-        for scale, level in zip(scales, levels, strict=True):
-            count = scale.words * _PATCHES_PER_WORD // len(films) + 1
-            ys, xs = (random.choice(inside(side), count) for side in level.shape)
-            sites.append(describe(scale, level, ys, xs))
-        return sites
 
-    results = list(workshop.each("Sampling patches", sample, range(len(films))))
+    results = list(workshop.each_film("Sampling patches", sample, range(len(films))))
     if faults := [result for result in results if isinstance(result, str)]:
         raise unreadable(faults)
     samples = [result for result in results if not isinstance(result, str)]
@@ -58,6 +56,16 @@ def _learn(
     # Sums split over threads depend on their number, and the model would with them.
     with threadpool_limits(1):
         return tuple(workshop.each("Learning words", cluster, range(len(scales))))
+
+
+def _sample(scales: Sequence[Scale], films: int, path: Path, seed: Sequence[int]) -> list[Sites]:
+    """One film's share of the patches, at each scale."""
+    random, sites = np.random.default_rng(seed), []
+    for scale, level in zip(scales, pyramid(read_image(path), scales), strict=True):
+        count = scale.words * _PATCHES_PER_WORD // films + 1
+        ys, xs = (random.choice(inside(side), count) for side in level.shape)
+        sites.append(describe(scale, level, ys, xs))
+    return sites
 
 
 def _cluster(scale: Scale, sites: Sites, seed: int) -> Dictionary:

@@ -6,7 +6,7 @@ and since the kernel is additive, their mean is one table again.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,44 +27,41 @@ from triage_node.words.kernels import Floats
 _USUAL_FILMS = 400
 
 
-@dataclass(frozen=True)
-class Syllabus:
-    """The findings to learn."""
+def views_for(names: Sequence[str], examples: Sequence[Example]) -> list[View]:
+    return [View(example) for example in examples if example.answers.keys() & names]
 
-    findings: Sequence[str]
 
-    def views(self, examples: Sequence[Example]) -> list[View]:
-        return [View(example) for example in examples if example.answers.keys() & self.findings]
+def questions_about(
+    names: Sequence[str], views: Sequence[View], recipe: FindingRecipe
+) -> list[Question]:
+    """A patient's films are much alike, so n of them count as √n."""
+    examples = [view.example for view in views]
+    films = Counter(example.group for example in examples)
 
-    def questions(self, views: Sequence[View], recipe: FindingRecipe) -> list[Question]:
-        """A patient's films are much alike, so n of them count as √n."""
-        examples = [view.example for view in views]
-        films = Counter(example.group for example in examples)
+    def answer(example: Example, name: str) -> float:
+        absent = -1 if example.is_normal else -recipe.ill_weights.get(name, 1)
+        signs = {True: 1, False: absent, None: 0}
+        return signs[example.answers.get(name)] / films[example.group] ** 0.5
 
-        def answer(example: Example, name: str) -> float:
-            absent = -1 if example.is_normal else -recipe.ill_weights.get(name, 1)
-            signs = {True: 1, False: absent, None: 0}
-            return signs[example.answers.get(name)] / films[example.group] ** 0.5
-
-        return [
-            Question(
-                np.array([answer(e, name) for e in examples]),
-                recipe.c[0],
-                recipe.costs.get(name, 1.0),
-            )
-            for name in self.findings
-        ]
+    return [
+        Question(
+            np.array([answer(e, name) for e in examples]),
+            recipe.c[0],
+            recipe.costs.get(name, 1.0),
+        )
+        for name in names
+    ]
 
 
 def learn_findings(
-    examples: Sequence[Example], syllabus: Syllabus, recipe: FindingRecipe, encodings: Encodings
+    examples: Sequence[Example], names: Sequence[str], recipe: FindingRecipe, encodings: Encodings
 ) -> Findings:
-    views = syllabus.views(examples)
-    questions = syllabus.questions(views, recipe)
+    views = views_for(names, examples)
+    questions = questions_about(names, views, recipe)
     machine, held_out = _learn(views, questions, recipe, encodings)
 
     calibrations = {}
-    for name, question, values in zip(syllabus.findings, questions, held_out, strict=True):
+    for name, question, values in zip(names, questions, held_out, strict=True):
         calibrations[name] = calibrate_question(name, question, values, views, recipe)
         weights = _weights(name, question, views)
         known = weights > 0

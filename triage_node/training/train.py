@@ -9,7 +9,7 @@ from triage_node.model.model import Model
 from triage_node.model.priority import URGENT
 from triage_node.training.categories import learn_categories
 from triage_node.training.dictionaries import learn_dictionaries
-from triage_node.training.findings import Syllabus, learn_findings
+from triage_node.training.findings import learn_findings
 from triage_node.training.folds import FOLDS
 from triage_node.training.labels import Example, finding_names
 from triage_node.training.recipe import Recipe
@@ -28,7 +28,7 @@ _FEWEST_SIDED = 20
 class Plan:
     """What the labels are enough to teach."""
 
-    syllabus: Syllabus
+    findings: Sequence[str]
     sided: Sequence[str]
     categories: Sequence[str]
 
@@ -38,8 +38,8 @@ def train(examples: Sequence[Example], recipe: Recipe, workshop: Workshop) -> Mo
     encoder = Encoder(learn_dictionaries(examples, recipe.scales, workshop), recipe.residuals)
     encodings = Encodings(encoder, workshop)
     findings = categories = None
-    if plan.syllabus.findings:
-        findings = learn_findings(examples, plan.syllabus, recipe.findings, encodings)
+    if plan.findings:
+        findings = learn_findings(examples, plan.findings, recipe.findings, encodings)
     if plan.categories:
         sorted_films = [example for example in examples if example.category in plan.categories]
         categories = learn_categories(sorted_films, recipe.categories, encodings)
@@ -92,7 +92,7 @@ def make_plan(examples: Sequence[Example], recipe: Recipe, workshop: Workshop) -
         workshop.say(f"Not findings, since they do not hold 1 and 0: {', '.join(notes)}")
     sided = [f for f in findings if _patients(e for e in examples if e.side(f)) >= _FEWEST_SIDED]
     placed = all(scale.position_weight for scale in recipe.scales)  # or words have no side
-    return Plan(Syllabus(findings), sided if placed else [], categories)
+    return Plan(findings, sided if placed else [], categories)
 
 
 def _patients(examples: Iterable[Example]) -> int:

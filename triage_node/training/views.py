@@ -1,8 +1,8 @@
 """Labelled films as encodings, which stay on disk until they are needed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,8 @@ class Encodings:
     def each(self, task: str, views: Sequence[View]) -> Iterator[Encoding]:
         """The views' encodings. If films cannot be read, the error at the end names them all."""
         faults: dict[str, None] = {}
-        for result in self.workshop.each(task, self._encoding, views):
+        encoding = partial(self._encoding, self._remembered)  # or each thread might make its own
+        for result in self.workshop.each_film(task, encoding, views):
             if isinstance(result, str):
                 faults[result] = None
             elif not faults:
@@ -60,20 +61,20 @@ class Encodings:
         return Encoding(histograms, rest)
 
     @cached_property
-    def _remembered(self) -> Any:
-        return self.workshop.remembering(_encode)
+    def _remembered(self) -> Callable[..., tuple[Any, Any]]:
+        return self.workshop.remembering(self.workshop.reading(partial(_encode, self.encoder)))
 
-    def _encoding(self, view: View) -> Encoding | str:
+    def _encoding(self, encode: Callable[..., tuple[Any, Any]], view: View) -> Encoding | str:
         path = view.example.path
         try:
             key = (self.encoder.identity, self.encoder.residuals, stamp(path), repr(view.pose))
-            return Encoding(*self._remembered(key, self.encoder.encode, path, view.pose))
+            return Encoding(*encode(key, path, view.pose))
         except UnreadableFilmError as error:
             return fault(view.example, error)
 
 
-def _encode(encode: Any, path: Path, pose: Pose) -> tuple[Any, Any]:
-    encoding = encode(pose.of(read_film_or_copy(path).image))
+def _encode(encoder: Encoder, path: Path, pose: Pose) -> tuple[Any, Any]:
+    encoding = encoder.encode(pose.of(read_film_or_copy(path).image))
     return encoding.histogram, encoding.residuals.astype(np.float16)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import joblib
 from rich.console import Console
@@ -15,12 +15,17 @@ from rich.progress import track
 import triage_node
 from triage_node.errors import TriageError
 
+if TYPE_CHECKING:
+    from triage_node.bulk.cluster import Cluster
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 _KEEP = timedelta(days=30)
 #: joblib does not wait for a slow reader of its results, so it is given this many items at a time.
 _AHEAD = 512
+#: For one film on a cluster, where the first has to wait for the kernels to be compiled.
+_FILM_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -30,13 +35,24 @@ class Workshop:
     cache: Path | None = None
     seed: int = 0
     console: Console = field(default_factory=lambda: Console(quiet=True))
+    cluster: "Cluster | None" = None
 
-    def each(self, task: str, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    def reading(self, work: Callable[..., R]) -> Callable[..., R]:
+        """`work(path, *arguments)`, on the cluster if there is one. It is for `each_film`."""
+        return self.cluster.reading(work, _FILM_SECONDS) if self.cluster else work
+
+    def each_film(self, task: str, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        """As `each`, for work whose threads may only be waiting for the cluster."""
+        return self.each(task, work, items, self.cluster.width if self.cluster else -1)
+
+    def each(
+        self, task: str, work: Callable[[T], R], items: Sequence[T], threads: int = -1
+    ) -> Iterator[R]:
         """The results, in order. Threads suffice: the codecs, kernels and SVMs release the GIL."""
         results = (
             result
             for start in range(0, len(items), _AHEAD)
-            for result in joblib.Parallel(n_jobs=-1, prefer="threads", return_as="generator")(
+            for result in joblib.Parallel(threads, prefer="threads", return_as="generator")(
                 joblib.delayed(work)(item) for item in items[start : start + _AHEAD]
             )
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from triage_node.training.findings import Syllabus, choose
+from triage_node.training.findings import choose, questions_about, views_for
 from triage_node.training.folds import FOLDS, deal
 from triage_node.training.labels import Example
 from triage_node.training.recipe import FindingRecipe
@@ -22,28 +22,28 @@ COSTS = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1, 1.2, 1.5, 2, 3, 4.5, 7, 10, 16)
 
 @dataclass(frozen=True)
 class Tuning:
-    """The syllabus's questions about all the films, with C and γ chosen on some of them."""
+    """The questions about all the films, with C and γ chosen on some of them."""
 
     questions: Sequence[Question]
     gamma: float
 
 
 class Bench:
-    """Rows are the syllabus's views."""
+    """Rows are the `views`: the films with an answer on any of the findings in `names`."""
 
     def __init__(
         self,
         examples: Sequence[Example],
-        syllabus: Syllabus,
+        names: Sequence[str],
         recipe: FindingRecipe,
         encodings: Encodings,
     ) -> None:
-        self.syllabus, self.views = syllabus, syllabus.views(examples)
+        self.names, self.views = names, views_for(names, examples)
         self.parts = deal([view.example for view in self.views], FOLDS, encodings.workshop.seed)
         residuals = recipe.residual_weight > 0
         films = encodings.stacked("Encoding films", self.views, residuals=residuals)
         self._gram = Gram(films, recipe, encodings.workshop)
-        self._questions = syllabus.questions(self.views, recipe)
+        self._questions = questions_about(names, self.views, recipe)
 
     def tune(self, held: Mask) -> Tuning:
         """Choose as training does, but blind to the `held` rows."""
@@ -58,11 +58,10 @@ class Bench:
 
     def sweep(self, tuning: Tuning, held: Mask) -> dict[int, dict[str, tuple[bool, ...]]]:
         """For each held film's row, whether each finding's SVM says yes at each of `COSTS`."""
-        names = self.syllabus.findings
         tries = [replace(q, cost=cost) for q in tuning.questions for cost in COSTS]
         yes = self.decide(Tuning(tries, tuning.gamma), [held]) > 0
-        yes = yes.reshape(len(names), len(COSTS), -1)
+        yes = yes.reshape(len(self.names), len(COSTS), -1)
         return {
-            row: dict(zip(names, map(tuple, yes[..., row].tolist()), strict=True))
+            row: dict(zip(self.names, map(tuple, yes[..., row].tolist()), strict=True))
             for row in np.flatnonzero(held).tolist()
         }

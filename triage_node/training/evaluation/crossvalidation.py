@@ -10,7 +10,6 @@ from triage_node.errors import TriageError
 from triage_node.model.model import Model
 from triage_node.training.evaluation.bench import Bench
 from triage_node.training.evaluation.predictions import Prediction, Trial, predict
-from triage_node.training.findings import Syllabus
 from triage_node.training.folds import FOLDS, deal
 from triage_node.training.labels import Example
 from triage_node.training.recipe import Recipe
@@ -73,8 +72,8 @@ def _swept(
     recipe: Recipe,
     workshop: Workshop,
 ) -> list[Prediction]:
-    syllabus = Syllabus(model.finding_names)
-    bench = Bench(examples, syllabus, recipe.findings, Encodings(model.encoder, workshop))
+    encodings = Encodings(model.encoder, workshop)
+    bench = Bench(examples, model.finding_names, recipe.findings, encodings)
     paths, fold = [view.example.path for view in bench.views], {p.example.path for p in held}
     rows = np.array([path in fold for path in paths])
     swept = {paths[row]: flags for row, flags in bench.sweep(bench.tune(rows), rows).items()}

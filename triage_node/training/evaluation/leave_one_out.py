@@ -42,9 +42,9 @@ def leave_one_out(
         raise TriageError("leave-one-out measures findings, and the labels have none; use folds")
     if len(examples) > _MOST_FILMS:
         raise TriageError(f"leave-one-out takes at most {_MOST_FILMS:,} films; use folds")
-    syllabus = make_plan(examples, recipe, workshop).syllabus
+    names = make_plan(examples, recipe, workshop).findings
     encoder = Encoder(lender.encoder.dictionaries, recipe.residuals)
-    bench = Bench(examples, syllabus, recipe.findings, Encodings(encoder, workshop))
+    bench = Bench(examples, names, recipe.findings, Encodings(encoder, workshop))
     predictions = {
         prediction.example.path: prediction
         for part in range(FOLDS)
@@ -80,7 +80,7 @@ def _calibrations(
     values = bench.decide(tuning, [held | (bench.parts == part) for part in range(FOLDS)])
     values = values[bench.parts, :, np.arange(len(held))].T
     calibrations = {}
-    for name, question, row in zip(bench.syllabus.findings, tuning.questions, values, strict=True):
+    for name, question, row in zip(bench.names, tuning.questions, values, strict=True):
         question = question.without(held)
         counted = question.answers * [view.example.counts_for(name) for view in bench.views]
         if not counted.min() < 0 < counted.max():

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 
 from triage_node.imaging import UnreadableFilmError
 from triage_node.model.assessment import UNKNOWN, Assessment, Priority
@@ -50,17 +52,22 @@ def try_model(model: Model, examples: Sequence[Example], workshop: Workshop) -> 
 
 def predict(model: Model, examples: Sequence[Example], workshop: Workshop) -> list[Prediction]:
     """Each film goes the way that it would in the node, so an unreadable one is declined."""
-    return list(workshop.each("Assessing films", lambda e: _predict(model, e), examples))
+    assess = workshop.reading(partial(_assess, model))
+
+    def prediction(example: Example) -> Prediction:
+        marked = [name for name in model.sides if example.side(name)]
+        try:
+            return Prediction(example, *assess(example.path, marked))
+        except UnreadableFilmError as error:
+            return Prediction(example, Assessment.declined(str(error), UNKNOWN))
+
+    return list(workshop.each_film("Assessing films", prediction, examples))
 
 
-def _predict(model: Model, example: Example) -> Prediction:
-    try:
-        film = read_film_or_copy(example.path)
-    except UnreadableFilmError as error:
-        return Prediction(example, Assessment.declined(str(error), UNKNOWN))
+def _assess(model: Model, path: Path, marked: Sequence[str]) -> tuple[Assessment, dict[str, float]]:
+    film = read_film_or_copy(path)
     sighting = model.recognise(film.image)
     if reason := header_objection(film):
-        return Prediction(example, Assessment.declined(reason, sighting.category))
+        return Assessment.declined(reason, sighting.category), {}
     assessment = replace(model.judge(sighting), histogram=None)
-    marked = [name for name in model.sides if assessment.findings and example.side(name)]
-    return Prediction(example, assessment, model.lefts(sighting, marked))
+    return assessment, model.lefts(sighting, marked if assessment.findings else [])

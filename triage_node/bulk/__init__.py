@@ -1,0 +1,1 @@
+"""Reading many films, in child processes here or on the workers of a Dask cluster."""
