@@ -2,14 +2,22 @@ PYTHON ?= python3
 VENV ?= .venv
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
+PINS := .ci/constraints.txt
+JOBS ?= auto
 
-.PHONY: run test faults lint docs model
+ifeq ($(shell command -v uv),)
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
+else
+INSTALL := uv pip install --quiet --compile-bytecode --python $(BIN)/python
+endif
+
+.PHONY: run test faults lint docs model pins
 
 run: $(VENV)/with-demo
 	$(BIN)/triage-node demo $(ARGS)
 
 test: $(VENV)/with-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile $(ARGS)
 
 faults: $(VENV)/with-dev
 	$(BIN)/python -m tests.faults $(ARGS)
@@ -27,9 +35,16 @@ model: $(VENV)/with-train
 	$(BIN)/triage-node train $(DATA)/nih/labels.csv $(DATA)/body-parts/labels.csv \
 		--output triage_node/model/bundled.npz
 
-# Each target installs only the extra that it needs, and again when pyproject.toml changes.
-$(VENV)/with-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+# The pins hold on Debian 12 and 13. A newer Python or another system may need other versions.
+pins: $(VENV)/with-dev
+	$(BIN)/uv pip compile pyproject.toml --extra dev --python-version 3.11 --python-platform linux \
+		--quiet --upgrade --no-header --no-annotate --output-file $(VENV)/pins.txt
+	{ echo '# The versions that CI and the image install. `make pins` renews them.'; \
+		sed 's/$$/; sys_platform == "linux" and python_version < "3.14"/' $(VENV)/pins.txt; } >$(PINS)
+
+# Each target installs only the extra that it needs, and again when the dependencies change.
+$(VENV)/with-%: pyproject.toml $(PINS) | $(BIN)/pip
+	$(INSTALL) --constraint $(PINS) --editable '.[$*]'
 	@touch $@
 
 $(BIN)/pip:
