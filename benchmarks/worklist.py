@@ -76,11 +76,11 @@ def run() -> Iterator[Result]:
             _client(stack, *sizes) for sizes in ((1_000, 100), (100_000, 100), (100_000, 5_000))
         )
         for name, path in REQUESTS.items():
-            yield Result(name, *race(large.get, small.get, [path], 100), f"100 unread, GET {path}")
-        yield Result("worklist/poll", *race(_poll(large), _poll(small), ["/"], 100), "no change")
-        yield Result("worklist/5000", *race(crowded.get, small.get, ["/"], 100), "5,000 unread")
+            yield Result(name, *race(large.get, small.get, [path], 50), f"100 unread, GET {path}")
+        yield Result("worklist/poll", *race(_poll(large), _poll(small), ["/"], 50), "no change")
+        yield Result("worklist/5000", *race(crowded.get, small.get, ["/"], 50), "5,000 unread")
         yield Result(
-            "worklist/5000/poll", *race(_poll(crowded), _poll(small), ["/"], 100), "no change"
+            "worklist/5000/poll", *race(_poll(crowded), _poll(small), ["/"], 50), "no change"
         )
 
 

@@ -28,7 +28,7 @@ def test_demo_prints_reports_opens_its_worklist_and_ignores_the_site(tmp_path):
         finally:
             process.terminate()
     assert process.returncode == 0
-    assert [study["state"] for study in listed] == ["unread"] * 4
+    assert [study["state"] for study in listed] == ["unread"] * 5
     reports, similar = printed.read_text().split("Similar cases")
     assert "effusion" in reports.lower()
     assert "Recorded, with no report" in reports

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.exams import chest, damaged, leg, study_of
 from tests.needs import program
-from tests.nodes import Node, Pacs, wait_for
+from tests.nodes import Node, Pacs, run, wait_for
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 HOSTILE = "\"'><script>alert(1)</script><marquee>{{7*7}}"
@@ -103,6 +103,11 @@ def test_film_goes_from_c_store_to_the_list_and_is_read(node, page):
 
 
 def test_keyboard_keeps_its_study_while_the_list_moves(node, page):
+    earlier = chest(PatientName="Keys^Second")
+    node.store(earlier)
+    node.wait_until_assessed()
+    marking = {"accession_number": earlier.AccessionNumber}
+    expect(page.request.post("/api/read", data=marking)).to_be_ok()
     film = damaged(chest(PatientName="Keys^First", BodyPartExamined="CHEST"))
     node.store(film)
     page.keyboard.press("/")
@@ -114,9 +119,8 @@ def test_keyboard_keeps_its_study_while_the_list_moves(node, page):
     link = row_of(page, film).get_by_role("link")
     expect(link).to_be_focused()
 
-    urgent = chest(PatientName="Keys^Second")
-    node.store(urgent)
-    expect(page.locator("tbody tr").first).to_contain_text(urgent.AccessionNumber)
+    page.request.post("/api/read", data=marking | {"read": False})
+    expect(page.locator("tbody tr").first).to_contain_text(earlier.AccessionNumber)
     expect(link).to_be_focused()
     page.keyboard.press("r")
     expect(page.locator("#undo")).to_contain_text("Marked read: Keys, First")
@@ -180,7 +184,7 @@ def test_page_says_when_the_node_hangs_wants_a_login_or_is_gone(node, page):
     expect(banner).to_be_visible()
     os.kill(node.process.pid, signal.SIGCONT)
     expect(banner).to_be_hidden()
-    node.command("user", "add", "ris", "--token").check_returncode()
+    run("user", "add", "ris", "--token", "--data-dir", node.data_dir).check_returncode()
     expect(page.get_by_text("You are signed out")).to_be_visible()
     node.kill()
     expect(banner).to_be_visible()

@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -15,7 +16,7 @@ from triage_node.imaging import Frame, read_image, to_jpeg
 from triage_node.model.assessment import Priority
 from triage_node.settings import Settings
 from triage_node.store import audit, cases
-from triage_node.web import pages, record
+from triage_node.web import desk, record
 
 HTML = {"Accept": "text/html"}
 
@@ -93,15 +94,36 @@ def test_answer_becomes_the_cases_label_and_can_be_taken_back(site):
     assert site.audited() == [(action, ["P1"]) for action in ("confirm", "reject", "retract")]
 
 
+def test_poll_gets_the_page_only_after_a_change(site, monkeypatch):
+    now, headers = time.time(), {}
+    monkeypatch.setattr(desk, "time", SimpleNamespace(time=lambda: now))
+
+    def poll():
+        answer = site.http.get("/", headers=headers)
+        headers["If-None-Match"] = answer.headers["ETag"]
+        return answer.status_code
+
+    study = {"PatientID": "P1", "StudyInstanceUID": "1.2"}
+    films = site.add("A1", **study), site.add("A2")
+    first, second = (f"/api/studies/{film.study_id}/read" for film in films)
+    for change in (
+        lambda: None,
+        lambda: site.add("A1", Priority.STAT, **study),
+        lambda: site.http.put(first),
+        lambda: site.http.put(second),
+        lambda: site.http.delete(first),
+    ):
+        change()
+        assert [poll(), poll()] == [200, 304]
+    now += 60
+    assert poll() == 200
+
+
 def test_polling_is_audited_only_for_what_is_new(site, monkeypatch):
-    monkeypatch.setattr(pages, "time", SimpleNamespace(time=lambda: 0))  # no new minute begins
     site.add("A1", PatientID="P1")
-    first = site.http.get("/")
-    assert first.headers["Cache-Control"] == "no-store"
-    unchanged = {"If-None-Match": first.headers["ETag"]}
-    assert site.http.get("/", headers=unchanged).status_code == 304
+    site.listed(), site.listed()
     site.add("A2", Priority.STAT, PatientID="P2")
-    assert site.http.get("/", headers=unchanged).status_code == 200
+    assert site.http.get("/").headers["Cache-Control"] == "no-store"
     site.listed(q="A1")
     monkeypatch.setattr(record, "REPEAT_SECONDS", 0)
     site.listed()

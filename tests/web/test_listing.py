@@ -113,6 +113,7 @@ def test_work_does_not_grow_with_the_stored_studies(tmp_path):
             with store.read() as db:
                 db.connection.set_progress_handler(lambda: counts.append(wanted), 10)
                 for wanted in filters:
+                    listing.version(db, clock)
                     ids = listing.page(db, wanted, clock, 0, 10).study_ids
                     listing.outcomes(db, ids), listing.places(db, ids)
         return {wanted: counts.count(wanted) for wanted in filters}

@@ -41,6 +41,10 @@ def sample_films() -> Iterator[DemoFilm]:
         crop.ImageType = ["DERIVED", "SECONDARY"]
         crop.PatientName = f"DERIVED^Chest cropped by {percent}%"
         yield DemoFilm(f"Derived: the same chest cropped by {percent}%, not another patient", crop)
+    broken = _capture(image, "BROKEN")
+    broken.PatientName, broken.BodyPartExamined = "DERIVED^Chest cut short", "CHEST"
+    broken.PixelData = broken.PixelData[:1000]
+    yield DemoFilm("Derived: the same chest with its pixels cut short", broken)
 
 
 def own_films(paths: Sequence[Path]) -> Iterator[DemoFilm]:
@@ -63,7 +67,7 @@ def _capture(image: Image, patient_id: str) -> Dataset:
     film.file_meta = FileMetaDataset()
     film.set_pixel_data(np.rint(image * 4095).astype(np.uint16), "MONOCHROME2", bits_stored=12)
     film.Modality = "OT"
-    film.PatientID = patient_id
+    film.PatientID, film.AccessionNumber = patient_id, f"DEMO-{patient_id}"[:16]
     return _dated_today(film)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import Connection, exists, false, select, true, union_all
+from sqlalchemy import Connection, exists, false, func, select, true, union_all
 
 from triage_node.model.assessment import Priority
 from triage_node.model.order import reading_order
@@ -107,6 +107,20 @@ def page(db: Connection, wanted: Filter, clock: Clock, offset: int, limit: int) 
     return Page(ids[:limit], len(ids) > limit, unread)
 
 
+def version(db: Connection, clock: Clock) -> str:
+    """Changes with each report, each reading and the number of unread studies, from indexes alone.
+
+    It also changes each minute, which covers the waits and whatever else it does not see.
+    """
+    signs = (
+        select(func.max(reports.c.id)),
+        select(func.max(worklist.c.read_at)),
+        select(func.count()).where(*_in_state(State.UNREAD, clock)),
+    )
+    row = db.execute(select(*(sign.scalar_subquery() for sign in signs))).one()
+    return "-".join(map(str, (int(clock.now // 60), *row)))
+
+
 def places(db: Connection, study_ids: Collection[int]) -> dict[int, Place]:
     rows = db.execute(select(worklist).where(worklist.c.study_id.in_(study_ids)))
     return {row.study_id: Place(*row) for row in rows}
@@ -157,7 +171,7 @@ def _narrowing(wanted: Filter) -> list[Condition]:
         conditions.append(worklist.c.priority == wanted.priority)
     if wanted.finding:
         score, threshold = (
-            results.c.findings[wanted.finding, key].as_float() for key in ("score", "threshold")
+            results.c.findings[wanted.finding][key].as_float() for key in ("score", "threshold")
         )
         of_study = films.c.study_id == worklist.c.study_id, results.c.film_id == films.c.id
         standing = results.c.replaced_by.is_(None)

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from triage_node.archive.search import Archive, Region
 from triage_node.errors import TriageError
 from triage_node.settings import Settings
-from triage_node.store import cases, listing, results, studies, worklist
+from triage_node.store import cases, listing, results, worklist
 from triage_node.store.cases import Selection
 from triage_node.store.listing import Clock, Filter
 from triage_node.store.results import Result
@@ -34,6 +34,11 @@ class Desk:
     pictures: Pictures
     views: Views
     caller: Caller
+
+    def version(self) -> str:
+        """Of all the lists. It tells of no patient, and so is not audited."""
+        with self.archive.store.read() as db:
+            return listing.version(db, Clock.at(time.time(), self.settings))
 
     def studies(self, search: Search) -> Listing:
         if search.finding and search.finding not in (names := self.archive.model.finding_names):
@@ -107,7 +112,6 @@ class Desk:
         """None takes an answer back."""
         result = self._result(digest)
         with self.archive.store.write() as db:
-            studies.lock(db, result.film.study_id)
             case = cases.of_film(db, result.film.id)
             if not case or finding not in result.assessment.findings:
                 raise NotFoundError("This film was not scored for that finding")
@@ -145,7 +149,6 @@ class Desk:
     def _mark(
         self, db: Connection, study_id: int, read: bool, seen: datetime | None = None
     ) -> None:
-        studies.lock(db, study_id)
         if not (place := listing.places(db, [study_id]).get(study_id)):
             raise NotFoundError(_NOT_LISTED)
         if not read:

@@ -1,7 +1,5 @@
 """The pages. They work without JavaScript, which only fetches them again and patches them in."""
 
-import hashlib
-import time
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -42,14 +40,11 @@ class View(Shape):
 
 @router.get("/")
 def worklist(request: Request, desk: AtDesk, search: Annotated[Search, Query()]) -> Response:
-    listing = desk.studies(search)
-    minute = time.time() // 60  # the waits are shown in minutes
-    version = hashlib.sha256(f"{minute} {listing.model_dump_json()}".encode()).hexdigest()[:32]
-    headers = {"ETag": f'"{version}"'}
+    headers = {"ETag": f'"{desk.version()}"'}  # taken first, so it is never newer than the page
     if headers["ETag"] in request.headers.get("If-None-Match", ""):
         return Response(status_code=304, headers=headers)
     context = {
-        "listing": listing,
+        "listing": desk.studies(search),
         "search": search,
         "findings": desk.archive.model.finding_names,
         "urgent": desk.archive.model.urgent,
