@@ -2,6 +2,8 @@
 
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import structlog
 
@@ -9,8 +11,10 @@ log = structlog.get_logger()
 
 
 class Loop(threading.Thread, ABC):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, glance: float | None = None) -> None:
+        """With a `glance`, it sleeps for no more than so many seconds."""
         super().__init__(name=name)
+        self._glance = glance
         self.stopping = False
         self._bell = threading.Event()
 
@@ -29,7 +33,7 @@ class Loop(threading.Thread, ABC):
                     continue
             except Exception:
                 log.exception("step failed", thread=self.name)
-            self._bell.wait()
+            self._bell.wait(self._glance)
 
     def is_stopping(self) -> bool:
         return self.stopping
@@ -41,3 +45,16 @@ class Loop(threading.Thread, ABC):
         """Ask the thread to end. `join` waits until it has."""
         self.stopping = True
         self.wake()
+
+
+@contextmanager
+def looping(loops: Sequence[Loop]) -> Iterator[None]:
+    for loop in loops:
+        loop.start()
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.stop()
+        for loop in loops:
+            loop.join()

@@ -1,7 +1,9 @@
 """Wires the parts together, starts them, and stops them in the reverse order."""
 
+import re
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
@@ -11,51 +13,54 @@ from triage_node.archive.search import Archive
 from triage_node.delivery.routing import addresses, follow_moved_pacs
 from triage_node.delivery.sender import senders_for
 from triage_node.dicom.server import serving_dicom
+from triage_node.errors import TriageError
+from triage_node.housekeeping.lookout import Lookout
+from triage_node.housekeeping.membership import Place, taking_part
 from triage_node.housekeeping.schedule import keeping_house
 from triage_node.housekeeping.upkeep import Upkeep
-from triage_node.logs import configure_logging
-from triage_node.loop import Loop
+from triage_node.logs import cause, configure_logging
+from triage_node.loop import looping
+from triage_node.model.model import Model
 from triage_node.settings import Settings
-from triage_node.store import Store
+from triage_node.store import STORAGE_ERRORS, Store
 from triage_node.store.migrations import migrate
 from triage_node.web.app import create_app
-from triage_node.web.gauges import Gauges
+from triage_node.web.gauges import Gauges, Pulse
+from triage_node.web.monitoring import monitoring_app
 from triage_node.web.server import serving_http
 from triage_node.worker.examine import site_model
 from triage_node.worker.supervisor import Supervisor
+
+_PATIENCE = 60  # seconds for which a start waits for the database
+_HOPELESS = re.compile("password|does not exist|pg_hba|certificate")
 
 log = structlog.get_logger()
 
 
 @contextmanager
-def running(settings: Settings) -> Iterator[None]:
-    """A node that accepts films from the start of the block to its end."""
-    configure_logging(settings.log_level)
-    model = site_model(settings)  # a bad model file stops the start, not every worker
-
+def running(settings: Settings, stop: threading.Event | None = None) -> Iterator[None]:
+    """A node that accepts films from the start of the block to its end. `stop` ends a start."""
+    if not (settings.workers or settings.database_url):
+        raise TriageError("setting workers: 0 needs database_url, and workers on another machine")
     with ExitStack() as stack:
-        store = stack.enter_context(closing(Store.of(settings)))
-        stack.enter_context(store.folder.occupied())
-        migrate(store)
+        store, model, place = stack.enter_context(_opened(settings, stop, serves=True))
         archive = Archive(store, model)
 
-        senders = senders_for(archive, settings)
+        senders = senders_for(archive, settings, place.leads)
         on_result = _all([sender.hurry for sender in senders])
-        workers = [
-            Supervisor(store, settings, model.identity, on_result) for _ in range(settings.workers)
-        ]
-        on_job = _all([worker.wake for worker in workers])
-        loops = [*workers, *senders, Upkeep(archive)]
+        crew = _Crew(store, settings, model, place, on_result)
+        loops = [*crew.workers, *senders, Upkeep(archive, place)]
+        if store.is_shared:
+            loops.append(Lookout(store, place, crew.wake, on_result))
 
-        stack.enter_context(serving_dicom(store, settings, on_job, archive))
-        gauges = Gauges(
-            store, settings, addresses(settings), lambda: sum(not each.trouble for each in workers)
-        )
-        app = create_app(archive, settings, lambda: _trouble(store, workers), gauges)
+        stack.enter_context(serving_dicom(store, settings, crew.wake, archive))
+        gauges = Gauges(store, settings, addresses(settings), crew.ready, crew.pulse)
+        app = create_app(archive, settings, crew.trouble, gauges)
         stack.enter_context(serving_http(app, settings))
         follow_moved_pacs(store, settings)
-        stack.enter_context(_looping(loops))
-        stack.enter_context(keeping_house(store, settings, _all([loop.wake for loop in loops])))
+        stack.enter_context(looping(loops))
+        wake_all = _all([loop.wake for loop in loops])
+        stack.enter_context(keeping_house(store, settings, place, wake_all))
 
         log.info(
             "node started",
@@ -72,6 +77,26 @@ def running(settings: Settings) -> Iterator[None]:
     log.info("node stopped")
 
 
+@contextmanager
+def working(settings: Settings, stop: threading.Event | None = None) -> Iterator[None]:
+    """A machine that assesses the films of nodes elsewhere, and serves only its health."""
+    if not settings.database_url:
+        raise TriageError("workers on their own need the nodes' database_url and data_dir")
+    if not settings.workers:
+        raise TriageError("setting workers: this command needs at least 1")
+    with _opened(settings, stop, serves=False) as (store, model, place):
+        crew = _Crew(store, settings, model, place, on_result=_all([]))
+        gauges = Gauges(store, settings, None, crew.ready, crew.pulse)
+        lookout = Lookout(store, place, crew.wake, on_report=_all([]))
+        with (
+            serving_http(monitoring_app(crew.trouble, gauges), settings),
+            looping([*crew.workers, lookout]),
+        ):
+            log.info("workers started", http_port=settings.http_port, model=model.identity)
+            yield
+    log.info("workers stopped")
+
+
 def stop_signal() -> threading.Event:
     """An event that SIGTERM and Ctrl-C set from now on."""
     stop = threading.Event()
@@ -80,29 +105,70 @@ def stop_signal() -> threading.Event:
     return stop
 
 
+class _Crew:
+    """This machine's workers, and its health."""
+
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        model: Model,
+        place: Place,
+        on_result: Callable[[], None],
+    ) -> None:
+        self._store, self._model, self._place = store, model, place
+        self.workers = [
+            Supervisor(store, settings, model, on_result, place.may_work)
+            for _ in range(settings.workers)
+        ]
+        self.wake = _all([worker.wake for worker in self.workers])
+
+    def ready(self) -> int:
+        return sum(not worker.trouble for worker in self.workers) if self._place.may_work() else 0
+
+    def pulse(self) -> Pulse:
+        return Pulse(self._model.identity, self._place.leads(), self._place.clock_offset)
+
+    def trouble(self) -> str | None:
+        if self._place.trouble:
+            return self._place.trouble
+        if self._store.folder.disk().is_low:
+            return "the disk is low"
+        troubles = [worker.trouble for worker in self.workers]
+        return troubles[0] if troubles and all(troubles) else None
+
+
+@contextmanager
+def _opened(
+    settings: Settings, stop: threading.Event | None, *, serves: bool
+) -> Iterator[tuple[Store, Model, Place]]:
+    configure_logging(settings.log_level)
+    model, stop = site_model(settings), stop or threading.Event()
+    with closing(Store.of(settings)) as store, store.folder.occupied(shared=store.is_shared):
+        if store.is_shared:
+            _await_database(store, stop)
+        migrate(store)
+        with taking_part(store, settings, model.identity, stop, serves=serves) as place:
+            yield store, model, place
+
+
+def _await_database(store: Store, stop: threading.Event) -> None:
+    """After a power cut it may be up later than this machine. `migrate` explains a failure."""
+    deadline, told = time.monotonic() + _PATIENCE, None
+    while True:
+        try:
+            return store.read().close()
+        except STORAGE_ERRORS as error:
+            why = cause(error)
+        if _HOPELESS.search(why) or time.monotonic() > deadline or stop.wait(1):
+            return None
+        if why != told:
+            log.warning("waiting for the database", cause=(told := why))
+
+
 def _all(actions: Sequence[Callable[[], None]]) -> Callable[[], None]:
     def do_all() -> None:
         for action in actions:
             action()
 
     return do_all
-
-
-@contextmanager
-def _looping(loops: Sequence[Loop]) -> Iterator[None]:
-    for loop in loops:
-        loop.start()
-    try:
-        yield
-    finally:
-        for loop in loops:
-            loop.stop()
-        for loop in loops:
-            loop.join()
-
-
-def _trouble(store: Store, workers: Sequence[Supervisor]) -> str | None:
-    if store.folder.disk().is_low:
-        return "the disk is low"
-    troubles = [worker.trouble for worker in workers]
-    return troubles[0] if all(troubles) else None

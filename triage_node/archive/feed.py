@@ -1,10 +1,18 @@
-"""Keeps the search index in step with the database, for any number of processes."""
+"""Keeps the search index in step with the database, for any number of processes.
+
+A network file system keeps no mapping coherent between machines. So on a shared folder each has an
+index of its own, which the others touch only to erase from it.
+"""
 
 import fcntl
 import hashlib
+import re
 import shutil
-from collections.abc import Iterator
+import socket
+import time
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from triage_node.archive.index import Entry, Index
 from triage_node.archive.match import findings_of
@@ -14,6 +22,8 @@ from triage_node.store.cases import Case
 from triage_node.store.identity import Identity
 
 BATCH = 256
+_NAME = re.compile(r"(?P<dictionary>\w+)-\w+-(?P<bins>\d+)@(?P<host>.*)")
+_ABANDONED_AFTER = 7 * 86_400
 
 
 class Feed:
@@ -23,7 +33,8 @@ class Feed:
         self._store, self._dictionary = store, model.encoder.identity
         self._bins, self._scored = len(model.encoder.widths), model.finding_names
         names = hashlib.sha256(repr(self._scored).encode()).hexdigest()[:8]
-        self._folder = store.folder.index / f"{self._dictionary}-{names}"
+        self._host = socket.gethostname() if store.is_shared else ""
+        self._folder = store.folder.index / f"{self._dictionary}-{names}-{self._bins}@{self._host}"
         self._index: Index | None = None
 
     def advance(self) -> Index | None:
@@ -42,16 +53,33 @@ class Feed:
 
     def purge(self) -> None:
         """Leave nothing in any index of the cases that the database no longer has."""
-        self.drop_others()
-        with self._alone() as index, self._store.read() as db:
-            index.erase(set(range(1, index.last_key + 1)) - set(cases.keys(db, self._dictionary)))
-
-    def drop_others(self) -> None:
-        """Delete the indexes of other models."""
-        with self._alone():
-            for folder in self._store.folder.index.iterdir():
-                if folder.is_dir() and folder != self._folder:
+        with self._alone(), self._store.read() as db:
+            for folder in self._folders():
+                if not (name := _NAME.fullmatch(folder.name)):
                     shutil.rmtree(folder)
+                    continue
+                index = Index(folder, int(name["bins"]), scored=())
+                standing = cases.keys(db, name["dictionary"])
+                index.erase(set(range(1, index.last_key + 1)) - set(standing))
+
+    def open(self) -> None:
+        """Begin afresh now, if the index is ahead of a restored database."""
+        with self._alone():
+            pass
+
+    def drop_others(self, hosts: Collection[str] = ()) -> None:
+        """Delete this machine's indexes of other models, and those of machines long gone."""
+        with self._alone():
+            for folder in set(self._folders()) - {self._folder}:
+                name = _NAME.fullmatch(folder.name)
+                if name and self._host and name["host"] not in ("", self._host):
+                    touched = max(path.stat().st_mtime for path in (folder, *folder.iterdir()))
+                    if name["host"] in hosts or touched > time.time() - _ABANDONED_AFTER:
+                        continue
+                shutil.rmtree(folder)
+
+    def _folders(self) -> list[Path]:
+        return [path for path in self._store.folder.index.glob("[!.]*") if path.is_dir()]
 
     @contextmanager
     def _alone(self) -> Iterator[Index]:

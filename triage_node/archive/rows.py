@@ -100,9 +100,9 @@ class Files:
 
     def erase(self, places: NDArray[np.intp]) -> None:
         """While `writing`."""
-        for place in places.tolist():
-            _write(self._path, self._head.itemsize + place * ROW.itemsize, np.zeros(1, ROW))
-            _write(self._histograms, place * 2 * self._bins, np.zeros(self._bins, np.uint16))
+        # The row goes last, so that an erasure that was cut short is found and done again.
+        _blank(self._histograms, 0, 2 * self._bins, places)
+        _blank(self._path, self._head.itemsize, ROW.itemsize, places)
 
     def _refit(self) -> None:
         head, rows = np.array([self._map()[0]], self._head), self.view()[1].copy()
@@ -153,6 +153,13 @@ class RootReader:
         for row, place in zip(roots, places.tolist(), strict=True):
             os.preadv(self._descriptor, [row.data], place * row.nbytes)
         return roots
+
+
+def _blank(path: Path, start: int, size: int, places: NDArray[np.intp]) -> None:
+    with path.open("r+b", buffering=0) as file:
+        for place in places.tolist():
+            os.pwrite(file.fileno(), bytes(size), start + place * size)
+        os.fsync(file.fileno())
 
 
 def _write(path: Path, offset: int, content: NDArray[Any]) -> None:

@@ -41,7 +41,7 @@ class Archive:
         """Load or compile the search's kernels on made-up cases, so that no query waits."""
         self.store.folder.index.mkdir(0o700, exist_ok=True)
         histogram = np.array([0.25, 0.75], np.float32)
-        with TemporaryDirectory(dir=self.store.folder.index) as folder:
+        with TemporaryDirectory(prefix=".", dir=self.store.folder.index) as folder:
             index = Index(Path(folder), len(histogram), scored=())
             # Two, since a field of one row is contiguous, which to numba is another type.
             index.add([Entry(key, histogram, category="", patient="") for key in (1, 2)])
@@ -79,6 +79,8 @@ class Archive:
         if not (index := self.feed.advance()):
             raise NoQueryFilmError("The index is being built; ask again shortly")
         with self.store.read() as db:
+            if cases.are_mostly_foreign(db, self.model.encoder.identity):
+                raise NoQueryFilmError("The model is being changed; ask again later")
             nearest = _nearest(db, index, probes, top, films[0].category, patients, finding)
             if finding and not nearest and finding not in self.model.finding_names:
                 raise BadQueryError("Neither the model nor a comparable case has that finding")

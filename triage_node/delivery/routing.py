@@ -23,6 +23,16 @@ def addresses(settings: Settings) -> list[str]:
     return [channel.address for channel in channels(settings)]
 
 
+def terms_of(settings: Settings) -> dict[str, str]:
+    """All that `audience` goes by, which machines that share an outbox must have alike."""
+    return {
+        "destinations": repr(sorted(addresses(settings))),
+        "lowest_priority": repr(sorted(settings.lowest_priority.items())),
+        "hl7_message": settings.hl7_message,
+        "silent": repr(settings.silent),
+    }
+
+
 def audience(settings: Settings, result: Result, told: Collection[str] = ()) -> list[str]:
     """Where the report on a result goes. `told` is where the reports that it replaces went."""
     roles_told = set(map(_role, told))

@@ -1,6 +1,7 @@
 """Sends one channel its messages. Each has a thread, so that a dead one delays no other."""
 
 import time
+from collections.abc import Callable
 
 import structlog
 
@@ -27,8 +28,16 @@ log = structlog.get_logger()
 class Sender(Loop):
     """A refusal postpones one message. An outage postpones all, so that they keep their order."""
 
-    def __init__(self, archive: Archive, settings: Settings, channel: Channel) -> None:
+    def __init__(
+        self,
+        archive: Archive,
+        settings: Settings,
+        channel: Channel,
+        leads: Callable[[], bool] = lambda: True,
+    ) -> None:
+        """It sends only while its node `leads`, as messages keep their order only with one."""
         super().__init__(f"sender to {channel.address}")
+        self._leads = leads
         self._archive = archive
         self._store = archive.store
         self._channel = channel
@@ -66,7 +75,7 @@ class Sender(Loop):
         return False
 
     def _next_message(self) -> Message | None:
-        if self.stopping:
+        if self.stopping or not self._leads():
             return None
         with self._store.read() as db:
             return outbox.next_due(db, self._address, time.time())
@@ -129,5 +138,8 @@ class Sender(Loop):
         return min(self._longest_wait, 2.0 ** min(failures, 20))
 
 
-def senders_for(archive: Archive, settings: Settings) -> list[Sender]:
-    return [Sender(archive, settings, each) for each in channels(settings) if not settings.silent]
+def senders_for(
+    archive: Archive, settings: Settings, leads: Callable[[], bool] = lambda: True
+) -> list[Sender]:
+    used = [] if settings.silent else channels(settings)
+    return [Sender(archive, settings, channel, leads) for channel in used]

@@ -1,4 +1,4 @@
-"""When each chore is done."""
+"""When each chore is done. Among several nodes, only the one that leads does them."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from triage_node.housekeeping.catchup import CatchUp
+from triage_node.housekeeping.membership import Place
 from triage_node.housekeeping.notices import close_quiet_studies
 from triage_node.housekeeping.retention import Retention
 from triage_node.line import Line
@@ -16,12 +17,22 @@ from triage_node.store import Store
 
 
 @contextmanager
-def keeping_house(store: Store, settings: Settings, wake_all: Callable[[], None]) -> Iterator[None]:
+def keeping_house(
+    store: Store, settings: Settings, place: Place, wake_all: Callable[[], None]
+) -> Iterator[None]:
     """New work wakes its thread at once. `wake_all` is for leases and retries."""
     scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
 
     def every(seconds: float, chore: Callable[[], object]) -> None:
-        scheduler.add_job(chore, "interval", seconds=seconds, next_run_time=datetime.now(UTC))
+        def if_leading() -> None:
+            if place.leads() and place.may_work():
+                chore()
+
+        scheduler.add_job(if_leading, "interval", seconds=seconds, next_run_time=datetime.now(UTC))
+
+    def wake() -> None:
+        if place.may_work():
+            wake_all()
 
     def tick() -> None:
         if close_quiet_studies(store, settings, time.time()):
@@ -30,7 +41,7 @@ def keeping_house(store: Store, settings: Settings, wake_all: Callable[[], None]
     with ExitStack() as stack:
         scheduler.start()
         stack.callback(scheduler.shutdown)
-        every(1, wake_all)
+        scheduler.add_job(wake, "interval", seconds=1)
         every(1, tick)
         every(300, store.folder.sweep_spool)
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import mkstemp
+from tempfile import NamedTemporaryFile, mkstemp
+from uuid import uuid4
 
 from triage_node.errors import TriageError
 
@@ -47,6 +48,7 @@ class DataFolder:
         self.database = root / DATABASE
         self.spool = root / "spool"
         self.index = root / "index"
+        self._lock = root / "node.lock"  # a lock on a folder would not reach other machines
         try:
             root.mkdir(parents=True, exist_ok=True)
             # A folder that holds other things is not ours to lock. What we put in it is private.
@@ -59,24 +61,39 @@ class DataFolder:
             raise TriageError(f"cannot use the data folder {root}: {error.strerror}") from None
 
     @contextmanager
-    def occupied(self) -> Iterator[None]:
-        """Be the folder's only node. The kernel lifts the lock however the process ends."""
-        for part in _PARTS:
+    def occupied(self, *, shared: bool = False) -> Iterator[None]:
+        """Be its only node, or one of several. The kernel lifts the lock however a process ends."""
+        for part in ("", *_PARTS):
             if not os.access(self.root / part, os.W_OK):
                 raise TriageError(f"cannot write to {self.root / part}; check its owner and mode")
-        with _descriptor(self.root) as descriptor:
+        with _descriptor(self._lock, os.O_RDWR | os.O_CREAT) as descriptor:
             for _ in range(10):  # `is_occupied` holds the lock for an instant
-                if try_lock(descriptor, fcntl.LOCK_EX):
+                if try_lock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX):
                     break
                 time.sleep(0.1)
             else:
                 raise TriageError(f"another node is using the data folder {self.root}")
-            self.sweep_spool(older_than=0)
+            if not shared:  # or it would take the others' transfers from under them
+                self.sweep_spool(older_than=0)
             yield
 
     def is_occupied(self) -> bool:
-        with _descriptor(self.root) as descriptor:
-            return not try_lock(descriptor, fcntl.LOCK_SH)
+        with suppress(FileNotFoundError), _descriptor(self._lock, os.O_RDWR) as descriptor:
+            return not try_lock(descriptor, fcntl.LOCK_EX)
+        return False
+
+    def identity(self, *, make: bool = False) -> str | None:
+        """By this, machines know that they have one folder. None if it cannot be read."""
+        path = self.root / "identity"
+        if make and not path.exists():
+            with NamedTemporaryFile(dir=self.spool, buffering=0) as new:
+                new.write(uuid4().hex.encode())
+                os.fsync(new.fileno())
+                with suppress(FileExistsError):  # another machine was first
+                    os.link(new.name, path)
+        with suppress(OSError):
+            return path.read_text()
+        return None
 
     def disk(self) -> Disk:
         usage = shutil.disk_usage(self.root)
@@ -142,8 +159,8 @@ def try_lock(descriptor: int, kind: int) -> bool:
 
 
 @contextmanager
-def _descriptor(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
+def _descriptor(path: Path, flags: int = os.O_RDONLY) -> Iterator[int]:
+    descriptor = os.open(path, flags, 0o600)
     try:
         yield descriptor
     finally:

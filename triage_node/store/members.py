@@ -4,11 +4,24 @@ import time
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, Double, cast, delete, extract, func, insert, select, update
+from sqlalchemy import (
+    Connection,
+    Double,
+    cast,
+    delete,
+    exists,
+    extract,
+    func,
+    insert,
+    select,
+    update,
+)
 
-from triage_node.store.schema import members
+from triage_node.store.schema import jobs, members, outbox
 
 _FORGOTTEN_AFTER = 7 * 86_400
+_CLOCK = cast(extract("epoch", func.clock_timestamp()), Double)
+_NEWS = select(exists().where(jobs.c.leased_until <= _CLOCK), func.max(outbox.c.id))
 
 
 @dataclass(frozen=True)
@@ -43,7 +56,13 @@ def now(db: Connection) -> float:
     """The database's time. That of SQLite is this machine's."""
     if db.dialect.name == "sqlite":
         return time.time()
-    return db.execute(select(cast(extract("epoch", func.clock_timestamp()), Double))).scalar_one()
+    return db.execute(select(_CLOCK)).scalar_one()
+
+
+def news(db: Connection) -> tuple[bool, int | None]:
+    """Whether a job is free, and the newest message's id. One statement, as it is asked often."""
+    has_job, last_message = db.execute(_NEWS).one()
+    return has_job, last_message
 
 
 def roll(db: Connection) -> Roll:

@@ -1,7 +1,7 @@
 """A worker process, and the handle by which the node talks to it.
 
 The node sends a job. The worker answers None when it is done, or a WorkerError. Its first None
-says that it is ready.
+asks for the node's model, whose file may have changed since, and its second says that it is ready.
 """
 
 import multiprocessing
@@ -15,10 +15,11 @@ import psutil
 import structlog
 
 from triage_node.logs import cause, configure_logging
+from triage_node.model.model import Model
 from triage_node.settings import Settings
 from triage_node.store import STORAGE_ERRORS, Store
 from triage_node.store.jobs import Job
-from triage_node.worker.examine import Examiner, site_model
+from triage_node.worker.examine import Examiner
 
 log = structlog.get_logger()
 
@@ -53,9 +54,9 @@ class WorkerProcess:
         except psutil.NoSuchProcess:
             return 0
 
-    def send(self, job: Job) -> None:
+    def send(self, work: Model | Job) -> None:
         with suppress(ConnectionError):  # `done_within` will say how it ended
-            self._pipe.send(job)
+            self._pipe.send(work)
 
     def done_within(self, seconds: float) -> bool:
         try:
@@ -85,13 +86,15 @@ def _work(settings: Settings, pipe: Connection) -> None:
         signal.signal(stop, signal.SIG_IGN)
     configure_logging(settings.log_level)
     threading.Thread(target=_end_with_node, daemon=True).start()
-    try:
-        examiner = Examiner(Store.of(settings), site_model(settings), settings)
-        examiner.model.warm_up()
-    except Exception as error:
-        pipe.send(WorkerError(cause(error)))
-        return
     with suppress(EOFError, ConnectionError):  # the node has gone
+        pipe.send(None)
+        model = pipe.recv()
+        try:
+            examiner = Examiner(Store.of(settings), model, settings)
+            model.warm_up()
+        except Exception as error:
+            pipe.send(WorkerError(cause(error)))
+            return
         pipe.send(None)
         while True:
             pipe.send(_attempt(examiner, pipe.recv()))

@@ -5,17 +5,20 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import structlog
+from sqlalchemy import Connection
 
 from triage_node import metrics
 from triage_node.loop import Loop
 from triage_node.model.assessment import Assessment, Priority
+from triage_node.model.model import Model
 from triage_node.settings import Settings
-from triage_node.store import STORAGE_ERRORS, Store, films, jobs, results
+from triage_node.store import STORAGE_ERRORS, Store, films, jobs, members, results
 from triage_node.store.jobs import Job
 from triage_node.store.results import Result
 from triage_node.worker.process import StorageError, WorkerError, WorkerProcess
 
 _GLANCE = 0.1  # seconds between looks at a busy worker
+_LONGEST_SLEEP = 5  # so that a worker that died idle is replaced, though nothing wakes this one
 _TOO_MANY = 3  # films set aside in a row, after which the fault is hardly theirs
 
 log = structlog.get_logger()
@@ -23,13 +26,19 @@ log = structlog.get_logger()
 
 class Supervisor(Loop):
     def __init__(
-        self, store: Store, settings: Settings, model: str, on_result: Callable[[], None]
+        self,
+        store: Store,
+        settings: Settings,
+        model: Model,
+        on_result: Callable[[], None],
+        may_work: Callable[[], bool],
     ) -> None:
-        super().__init__("supervisor")
+        super().__init__("supervisor", glance=_LONGEST_SLEEP)
         self._store = store
         self._settings = settings
         self._model = model
         self._on_result = on_result
+        self._may_work = may_work
         self._worker: WorkerProcess | None = None
         self._ready = False
         self._cannot_store = False
@@ -57,7 +66,7 @@ class Supervisor(Loop):
     def step(self) -> bool:
         if not (self._worker and self._worker.alive):
             return self._hire()
-        job = self._claim()
+        job = self._claim() if self._may_work() else None
         if job is None:
             return False
         if job.attempt > self._settings.attempts:
@@ -68,8 +77,9 @@ class Supervisor(Loop):
         except StorageError as error:
             log.error("result not stored", film=job.film_id, cause=str(error))
             self._cannot_store = True
-            later = time.time() + self._settings.lease_seconds
-            self._store.insist(lambda db: jobs.give_back(db, job, later), self.is_stopping)
+            self._store.insist(
+                lambda db: jobs.give_back(db, job, self._lease_end(db)), self.is_stopping
+            )
         except WorkerError as error:
             self._dismiss()
             fault = str(error)
@@ -85,15 +95,24 @@ class Supervisor(Loop):
         self._dismiss()
         self._worker = WorkerProcess(self._settings)
         try:
-            while not self._worker.done_within(_GLANCE):
-                if self.stopping:
-                    return False
+            if not self._answers(self._worker):
+                return False
+            self._worker.send(self._model)
+            if not self._answers(self._worker):
+                return False
         except WorkerError as error:
             log.error("worker did not start", cause=str(error))
             self._dismiss()
             return False
         self._ready = True
         log.info("worker ready", pid=self._worker.pid)
+        return True
+
+    def _answers(self, worker: WorkerProcess) -> bool:
+        """False if the node stops first."""
+        while not worker.done_within(_GLANCE):
+            if self.stopping:
+                return False
         return True
 
     def _dismiss(self) -> None:
@@ -104,10 +123,15 @@ class Supervisor(Loop):
 
     def _claim(self) -> Job | None:
         with self._store.read() as db:
-            if not jobs.any_free(db, time.time()):
+            if self._cannot_store and not jobs.any_at_all(db):
+                self._cannot_store = False  # another worker has done that film
+            if not jobs.any_free(db, members.now(db)):
                 return None
         with self._store.write() as db:
-            return jobs.claim(db, time.time(), self._settings.lease_seconds)
+            return jobs.claim(db, members.now(db), self._settings.lease_seconds)
+
+    def _lease_end(self, db: Connection) -> float:
+        return members.now(db) + self._settings.lease_seconds
 
     def _see_through(self, worker: WorkerProcess, job: Job) -> None:
         lease, limit = self._settings.lease_seconds, self._settings.film_seconds
@@ -127,18 +151,17 @@ class Supervisor(Loop):
             if now - renewed > lease / 3:
                 # A lease that runs out costs only work that is done twice.
                 with suppress(*STORAGE_ERRORS), self._store.write() as db:
-                    jobs.renew(db, job, time.time() + lease)
+                    jobs.renew(db, job, self._lease_end(db))
                 renewed = now
         self._on_result()
         self._cannot_store, self._set_aside_in_a_row = False, 0
         self._count(job)
 
     def _count(self, job: Job) -> None:
-        with self._store.read() as db:
-            film, priority = films.get(db, job.film_id), results.priority_of(db, job.film_id)
-        if priority:
-            metrics.RESULTS.labels(priority).inc()
-            metrics.RESULT_SECONDS.observe(time.time() - film.received_at)
+        with suppress(*STORAGE_ERRORS), self._store.read() as db:  # a count is not worth a worker
+            if priority := results.priority_of(db, job.film_id):
+                metrics.RESULTS.labels(priority).inc()
+                metrics.RESULT_SECONDS.observe(time.time() - films.get(db, job.film_id).received_at)
 
     def _set_aside(self, job: Job) -> None:
         fault = job.fault or "the node stopped while working on it"
@@ -146,7 +169,8 @@ class Supervisor(Loop):
         with self._store.write() as db:
             if jobs.finish(db, job):
                 film = films.get(db, job.film_id)
-                result = Result(film, Assessment.declined(reason), self._model, set_aside=True)
+                declined = Assessment.declined(reason)
+                result = Result(film, declined, self._model.identity, set_aside=True)
                 results.add(db, result, time.time())
         self._set_aside_in_a_row += 1
         self._count(job)
