@@ -23,7 +23,7 @@ def postgres():
 
 
 @pytest.fixture
-def database_url(request):
+def database_url(request, monkeypatch):
     """None for SQLite."""
     default = "postgresql" if request.config.getoption("--postgresql") else "sqlite"
     if getattr(request, "param", default) == "sqlite":
@@ -31,6 +31,7 @@ def database_url(request):
         return
     server = request.getfixturevalue("postgres")
     url = server.database()
+    monkeypatch.setenv("TRIAGE_DATABASE_URL", url)  # for commands that run in this process
     yield url
     server.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 

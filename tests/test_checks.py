@@ -33,10 +33,10 @@ def archive(*services, find_status=0, knows="TRIAGE"):
 
 
 @pytest.fixture
-def failures(tmp_path):
+def failures(tmp_path, database_url):
     def check(**values):
         ours = {"data_dir": tmp_path / "data", "port": free_port(), "http_port": free_port()}
-        verdicts = run_checks(Settings(**ours | values))
+        verdicts = run_checks(Settings(database_url=database_url, **ours | values))
         return "\n".join(f"{v.subject}: {v.detail}" for v in verdicts if not v.passed)
 
     return check

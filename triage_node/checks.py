@@ -6,12 +6,11 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from pydicom.uid import generate_uid
 from pynetdicom import build_context
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import func, select
 
 from triage_node.delivery.channel import Channel
 from triage_node.delivery.routing import channels
@@ -23,7 +22,7 @@ from triage_node.line import Line
 from triage_node.network import associate, listen
 from triage_node.peers import Destination, Peer
 from triage_node.settings import Settings
-from triage_node.store import Store, migrations
+from triage_node.store import Store, migrations, pairing
 from triage_node.store.folder import DATABASE, DataFolder
 from triage_node.tls import Credentials
 from triage_node.worker.examine import site_model
@@ -49,7 +48,9 @@ def run_checks(settings: Settings) -> Iterator[Verdict]:
 
 def _probes(settings: Settings) -> Iterator[tuple[str, Probe]]:
     yield "model", lambda: site_model(settings).identity
-    yield "data folder", partial(_data_folder, settings.data_dir)
+    yield "data folder", partial(_data_folder, settings)
+    if url := settings.database_url:
+        yield "database", partial(_postgresql, settings.data_dir, url.get_secret_value())
     yield "DICOM port", partial(_port, settings.data_dir, str(settings.host), settings.port)
     yield (
         "HTTP port",
@@ -72,18 +73,17 @@ def _probes(settings: Settings) -> Iterator[tuple[str, Probe]]:
             yield f"C-MOVE from {archive}, for catching up", partial(_move, line)
 
 
-def _data_folder(root: Path) -> str:
+def _data_folder(settings: Settings) -> str:
     """A new one is not made, since whoever checks may not be the user who will run the node."""
-    if not os.path.lexists(root / DATABASE):
+    root = settings.data_dir
+    if not _is_set_up(root):
         _check_writable(next(path for path in (root, *root.parents) if os.path.lexists(path)))
         return f"{root} will be set up at the first start"
-    with closing(Store(root)) as store:
-        folder = store.folder
-        for path in (root, folder.spool, root / "films", root / "reduced"):
-            _check_writable(path)
-        if not os.access(folder.database, os.W_OK):
-            raise TriageError(f"cannot write to {folder.database}; check its owner and mode")
-        _check_database(store)
+    folder = DataFolder(root)
+    for path in (root, folder.spool, root / "films", root / "reduced"):
+        _check_writable(path)
+    if not settings.database_url:
+        _sqlite(root)
     disk = folder.disk()
     room = f"{root} has {disk.free / 1e9:,.1f} GB free"
     if disk.is_low:
@@ -96,20 +96,34 @@ def _check_writable(folder: Path) -> None:
         raise TriageError(f"{folder} is not a folder that you may write to")
 
 
-def _check_database(store: Store) -> None:
-    """An older one passes, because the node brings it up to date."""
-    try:
+def _is_set_up(root: Path) -> bool:
+    return os.path.lexists(root / DATABASE) or pairing.is_marked(root)
+
+
+def _sqlite(root: Path) -> None:
+    """An older database passes, because the node brings it up to date."""
+    with closing(Store(root)) as store, migrations.explained(store):
+        if not os.access(store.name, os.W_OK):
+            raise TriageError(f"cannot write to {store.name}; check its owner and mode")
         with store.read() as db:
-            revision = MigrationContext.configure(db).get_current_revision()
-    except DatabaseError as error:
-        raise TriageError(f"cannot use {store.folder.database}: {error.orig}") from None
-    known = ScriptDirectory(str(Path(migrations.__file__).parent)).walk_revisions()
-    if revision not in {None, *(script.revision for script in known)}:
-        raise TriageError(f"{store.folder.database} is from a later version of triage-node")
+            migrations.check_pair(store, db, root)
+
+
+def _postgresql(root: Path, url: str) -> str:
+    with (
+        TemporaryDirectory() as stand_in,  # the real folder may be yet to be made
+        closing(Store(Path(stand_in), url)) as store,
+        migrations.explained(store),
+    ):
+        with store.write() as db:
+            migrations.check_pair(store, db, root)
+            if not db.scalar(select(func.has_schema_privilege(func.current_schema(), "CREATE"))):
+                raise TriageError(f"the user may not make tables in {store.name}; let it own that")
+        return f"{store.name} can be used"
 
 
 def _port(data_dir: Path, host: str, port: int) -> str:
-    if os.path.lexists(data_dir / DATABASE) and DataFolder(data_dir).is_occupied():
+    if _is_set_up(data_dir) and DataFolder(data_dir).is_occupied():
         return "not tried, as the node is running"
     listen(host, port, "callers").close()
     return f"{port} is free on {host}"

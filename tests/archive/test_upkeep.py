@@ -16,7 +16,7 @@ from triage_node.errors import TriageError
 from triage_node.housekeeping.upkeep import Upkeep
 from triage_node.imaging import to_jpeg
 from triage_node.peers import Destination
-from triage_node.store import cases, erasure, results, schema, sqlite
+from triage_node.store import cases, erasure, postgresql, results, schema, sqlite
 from triage_node.store.cases import Census, Selection
 from triage_node.words.jit import compiled
 
@@ -132,7 +132,8 @@ def test_erased_patient_leaves_no_byte_in_the_data_folder(store, archive):
 
 
 def test_large_database_is_rewritten_only_when_no_node_runs(store, archive, monkeypatch):
-    monkeypatch.setattr(sqlite, "BRIEF_BYTES", 0)
+    for backend in (sqlite, postgresql):
+        monkeypatch.setattr(backend, "BRIEF_BYTES", 0)
     add(store, PatientID="A")
     with store.folder.occupied():
         assert erase(archive, patient("A")) == Erased(films=1, traceless=False)

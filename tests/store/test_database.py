@@ -13,14 +13,21 @@ from tests.exams import admit, assessed, blank, claim, settle, study_of
 from triage_node.errors import TriageError
 from triage_node.model.assessment import Assessment, Priority
 from triage_node.settings.storage import Storage
-from triage_node.store import Store, audit, results, schema, studies
+from triage_node.store import Store, results, schema, studies
 from triage_node.store.catalogue import Catalogue, Level
 from triage_node.store.migrations import existing_store, migrate
 
 
 def test_migrations_build_the_schema(store):
+    def differs(_context, found, declared, *_):
+        kinds = [each.type.dialect_impl(db.dialect) for each in (found, declared)]
+        return len({getattr(kind, "impl", kind).python_type for kind in kinds}) > 1
+
     with store.read() as db:
-        assert compare_metadata(MigrationContext.configure(db), audit.inquiries.metadata) == []
+        # PostgreSQL's integers are wider than declared, and its text has a collation.
+        options = {"compare_type": differs if store.is_shared else True}
+        context = MigrationContext.configure(db, opts=options)
+        assert compare_metadata(context, schema.metadata) == []
 
 
 def test_only_the_node_upgrades_an_older_database_and_its_content_survives(store, tmp_path):

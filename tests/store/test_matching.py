@@ -111,6 +111,7 @@ def test_names_match_in_any_case_and_by_any_group(store):
     ],
     ids="+".join,
 )
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)  # it plans without statistics
 def test_usual_keys_read_no_whole_table(store, keys):
     steps = []
 

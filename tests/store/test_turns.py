@@ -10,6 +10,12 @@ from tests.nodes import wait_for
 from triage_node.store import Store, database
 from triage_node.store.folder import try_lock
 
+pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+def waiting(store):
+    return store._backend.turn.__self__._threads._threads
+
 
 def write(store, name, order):
     with store.write():
@@ -22,7 +28,7 @@ def test_threads_write_in_the_order_of_their_arrival(store):
         with store.write():
             for number in range(8):
                 threads.submit(write, store, number, order)
-                wait_for(lambda number=number: len(store._turns._threads) == number + 2)
+                wait_for(lambda number=number: len(waiting(store)) == number + 2)
         write(store, "again", order)
     assert order == [*range(8), "again"]
 
@@ -54,4 +60,4 @@ def test_writers_give_up_on_a_lock_that_stays_and_leave_the_queue_clear(store, m
             write(store, "too soon", order)
     write(store, "afterwards", order)
     assert order == ["afterwards"]
-    assert not store._turns._threads
+    assert not waiting(store)

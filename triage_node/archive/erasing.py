@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from triage_node.archive.search import Archive
 from triage_node.store import erasure
@@ -27,5 +27,6 @@ def erase(archive: Archive, chosen: Callable[[Connection], Sequence[StoredFilm]]
         erasure.delete_rows(db, doomed)
         for film in doomed:  # before the commit, after which nothing would name the files
             store.folder.discard(film.digest)
+            db.execute(select(1))  # PostgreSQL ends a writer that stays silent
     archive.feed.purge()
     return Erased(len(doomed), store.scrub())

@@ -49,6 +49,8 @@ def erase(
         scrubbed = "; any earlier erasure is now complete" if erased.traceless else ""
         raise TriageError(f"the node has no such film{scrubbed}")
     typer.echo(f"Films erased: {erased.films}")
+    if settings.database_url:
+        typer.echo("PostgreSQL's write-ahead log keeps the rows until it is reused.", err=True)
     if not erased.traceless:
         typer.echo(
             "The database is too large to rewrite beside a running node, so its file may keep a "

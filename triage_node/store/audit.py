@@ -51,6 +51,7 @@ def read(db: Connection, since: float = 0, patient_id: str | None = None) -> Ite
     if patient_id is not None:
         of_patient = select(disclosures.c.inquiry_id).filter_by(patient_id=patient_id)
         found = found.where(inquiries.c.id.in_(of_patient.correlate(None)))
+    found = found.execution_options(yield_per=1000)
     for _, group in groupby(db.execute(found), key=lambda row: row.id):
         rows = list(group)
         shown = tuple(

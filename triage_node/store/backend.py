@@ -10,6 +10,7 @@ from triage_node.errors import TriageError
 # How long a write waits for another. Orthanc waits 10 s for a status, and should get one.
 LOCK_SECONDS = 8
 BRIEF_BYTES = 200 << 20  # of database, which can be rewritten well within that time
+LONG_SECONDS = 3600  # for work on the whole database
 
 
 class Backend(Protocol):

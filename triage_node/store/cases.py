@@ -71,7 +71,7 @@ class Selection:
 
 
 def put(db: Connection, case: Case) -> None:
-    """The counter's row stays locked until the commit, so keys become visible in their order."""
+    """Writes are serial, so keys become visible in their order."""
     counted = update(origin).values(last_case=origin.c.last_case + 1)
     key = db.execute(counted.returning(origin.c.last_case)).scalar_one()
     remove(db, case.film.id)

@@ -119,7 +119,8 @@ def _newest_first(
     db: Connection, selects: Sequence[Select[Any]]
 ) -> Generator[Instance, None, None]:
     with ExitStack() as stack:
-        cursors = [stack.enter_context(db.execute(rows)) for rows in selects]
+        lazy = (rows.execution_options(yield_per=200) for rows in selects)
+        cursors = [stack.enter_context(db.execute(rows)) for rows in lazy]
         yield from map(_instance, heapq.merge(*cursors, key=lambda row: -row.film_id))
 
 

@@ -4,15 +4,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from sqlalchemy import Connection, event, exc
 
 from triage_node.errors import TriageError
 from triage_node.settings.storage import Storage
-from triage_node.store.backend import LOCK_SECONDS, Backend
+from triage_node.store import pairing
+from triage_node.store.backend import LOCK_SECONDS, Backend, traces_remain
 from triage_node.store.folder import DataFolder
 from triage_node.store.sqlite import Sqlite
+from triage_node.store.text import storable
 
 # A full disk, or a database that is locked, busy or away: no film's fault, and worth another try.
 STORAGE_ERRORS = (OSError, exc.OperationalError, exc.TimeoutError)
@@ -27,6 +29,7 @@ class Store:
         self._engine = self._backend.engine
         self.name = self._backend.name
         event.listen(self._engine, "begin", self._begin)
+        event.listen(self._engine, "before_cursor_execute", _make_storable, retval=True)
 
     @classmethod
     def of(cls, settings: Storage) -> Self:
@@ -43,12 +46,12 @@ class Store:
         return self._engine.connect()
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self, patience: float | None = None) -> Iterator[Connection]:
         """A transaction, which is on disk when the block ends. No other runs beside it.
 
         After a storage error it may still have been committed, with only the answer lost.
         """
-        deadline = time.monotonic() + LOCK_SECONDS
+        deadline = time.monotonic() + (patience or LOCK_SECONDS)
         with (
             self._backend.turn(deadline),
             self._engine.connect() as db,
@@ -73,7 +76,10 @@ class Store:
 
     def scrub(self) -> bool:
         """Leave nothing of deleted rows. False if the database is too large to rewrite just now."""
-        return self._backend.scrub()
+        rewritten = self._backend.scrub()
+        if (old := self.folder.root / pairing.MOVED).exists():
+            raise traces_remain(f"delete {old}, which is from before the move")
+        return rewritten
 
     def close(self) -> None:
         self._engine.dispose()
@@ -85,8 +91,16 @@ class Store:
             self._backend.begin_write(db, deadline - time.monotonic())
 
 
+def _make_storable(
+    _db: Connection, _cursor: object, statement: str, parameters: Any, *_: object
+) -> tuple[str, Any]:
+    return statement, storable(parameters)
+
+
 def _backend(folder: DataFolder, url: str | None) -> Backend:
     if url is None:
+        if not pairing.has_sqlite(folder.root):
+            pairing.check_for_sqlite(folder.root)  # before a file is made
         return Sqlite(folder)
     try:
         from triage_node.store.postgresql import Postgresql

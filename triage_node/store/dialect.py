@@ -24,7 +24,7 @@ class _Tables(PGDDLCompiler):
 class Dialect(PGDialect_psycopg):
     supports_statement_cache = True
     ddl_compiler = _Tables
-    colspecs = {**PGDialect_psycopg.colspecs, Integer: Integer}  # no cast of values to 32 bits
+    colspecs = dict(PGDialect_psycopg.colspecs) | {Integer: Integer}  # no cast to 32 bits
 
 
 registry.register("postgresql.triage", __name__, Dialect.__name__)

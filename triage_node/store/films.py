@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from sqlalchemy import Connection, Row, exists, insert, select, update
-from sqlalchemy.exc import IntegrityError
 
 from triage_node.store import jobs, studies
 from triage_node.store.identity import KEYWORDS, Identity
@@ -57,25 +56,20 @@ def admit(
     is_prior: bool = False,
 ) -> int | None:
     """Record a film with its job, and return its id. None if the same file has come before."""
-    described = {name: value for name, value in asdict(identity).items() if name in films.c}
-    try:
-        with db.begin_nested():
-            row = insert(films).values(
-                study_id=studies.touch(db, identity, quiet_at=now + quiet_seconds),
-                digest=digest,
-                size=size,
-                received_at=now,
-                reviewed_at=0,
-                called_chest=called_chest,
-                is_prior=is_prior,
-                **described,
-            )
-            film_id: int = db.execute(row.returning(films.c.id)).scalar_one()
-    except IntegrityError:
-        # If retention had deleted its file, the file is now back.
-        if db.execute(update(films).filter_by(digest=digest).values(deleted_at=None)).rowcount:
-            return None
-        raise
+    # If retention had deleted its file, the file is now back.
+    if db.execute(update(films).filter_by(digest=digest).values(deleted_at=None)).rowcount:
+        return None
+    row = insert(films).values(
+        study_id=studies.touch(db, identity, quiet_at=now + quiet_seconds),
+        digest=digest,
+        size=size,
+        received_at=now,
+        reviewed_at=0,
+        called_chest=called_chest,
+        is_prior=is_prior,
+        **{name: value for name, value in asdict(identity).items() if name in films.c},
+    )
+    film_id: int = db.execute(row.returning(films.c.id)).scalar_one()
     jobs.add(db, film_id, free_at=now + quiet_seconds if awaits_original else 0)
     return film_id
 

@@ -29,7 +29,6 @@ def _next_free(now: float) -> ColumnElement[int]:
         .where(job.c.film_id == films.c.id, job.c.leased_until <= now, ~waits)
         .order_by(job.c.film_id)
         .limit(1)
-        .with_for_update(skip_locked=True, of=job)
         .scalar_subquery()
     )
 

@@ -20,6 +20,7 @@ from sqlalchemy import (
 from sqlalchemy.engine.default import DefaultExecutionContext
 
 from triage_node.store.names import GROUPS, folded_groups
+from triage_node.store.text import Key
 
 metadata = MetaData(
     naming_convention={
@@ -37,7 +38,7 @@ def _name_group(column: str) -> Column[str]:
         row = insertion.get_current_parameters()  # type: ignore[no-untyped-call]
         return folded_groups(row["patient_name"])[column]
 
-    return Column(column, Text, nullable=False, index=True, default=folded)
+    return Column(column, Key, nullable=False, index=True, default=folded)
 
 
 # One row, which the first migration writes.
@@ -54,9 +55,9 @@ studies = Table(
     "studies",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("study_uid", Text, nullable=False),
-    Column("patient_id", Text, nullable=False, index=True),
-    Column("issuer", Text, nullable=False),
+    Column("study_uid", Key, nullable=False),
+    Column("patient_id", Key, nullable=False, index=True),
+    Column("issuer", Key, nullable=False),
     Column("quiet_at", Double, index=True),  # NULL once the quiet period has been dealt with
     UniqueConstraint("study_uid", "patient_id", "issuer"),
 )
@@ -75,19 +76,19 @@ films = Table(
     Column("received_at", Double, nullable=False),
     Column("reviewed_at", Double, nullable=False),  # when retention last looked at it, or 0
     Column("deleted_at", Double),  # when its file went
-    Column("instance_uid", Text, nullable=False, index=True),
-    Column("series_uid", Text, nullable=False, index=True),
-    Column("accession_number", Text, nullable=False, index=True),
+    Column("instance_uid", Key, nullable=False, index=True),
+    Column("series_uid", Key, nullable=False, index=True),
+    Column("accession_number", Key, nullable=False, index=True),
     Column("patient_name", Text, nullable=False),
     Column("birth_date", Text, nullable=False),
     Column("sex", Text, nullable=False),
-    Column("study_date", Text, nullable=False, index=True),
+    Column("study_date", Key, nullable=False, index=True),
     Column("study_time", Text, nullable=False),
     Column("modality", Text, nullable=False),
     Column("local_study_id", Text, nullable=False),
     Column("study_description", Text, nullable=False),
     Column("series_number", Text, nullable=False),
-    Column("series_description", Text, nullable=False, index=True),
+    Column("series_description", Key, nullable=False, index=True),
     Column("sop_class", Text, nullable=False),
     Column("instance_number", Text, nullable=False),
     *map(_name_group, GROUPS),
@@ -161,9 +162,9 @@ reports = Table(
     Column("film_id", ForeignKey("films.id"), nullable=False),
     Column("is_notice", Boolean, nullable=False),
     Column("content", LargeBinary, nullable=False),  # the DICOM file, as every attempt sends it
-    Column("series_uid", Text, nullable=False, index=True),
+    Column("series_uid", Key, nullable=False, index=True),
     Column("series_number", Text, nullable=False),
-    Column("series_description", Text, nullable=False, index=True),
+    Column("series_description", Key, nullable=False, index=True),
     UniqueConstraint("film_id", "is_notice"),
     Index(
         "one_notice_a_study",
@@ -234,9 +235,9 @@ disclosures = Table(
     metadata,
     Column("inquiry_id", ForeignKey("inquiries.id"), primary_key=True),
     Column("position", Integer, primary_key=True),
-    Column("patient_id", Text, nullable=False, index=True),
-    Column("issuer", Text, nullable=False),
-    Column("study_uid", Text, nullable=False),
+    Column("patient_id", Key, nullable=False, index=True),
+    Column("issuer", Key, nullable=False),
+    Column("study_uid", Key, nullable=False),
 )
 
 # Who may use the pages and the API. No secret is kept, only what checks it.

@@ -15,7 +15,7 @@ def refresh(db: Connection, study_id: int) -> None:
         .where(films.c.study_id == study_id, results.c.replaced_by.is_(None))
         .where(exists().where(reports.c.film_id == films.c.id))
     ).all()
-    old = db.execute(select(worklist).filter_by(study_id=study_id).with_for_update()).first()
+    old = db.execute(select(worklist).filter_by(study_id=study_id)).first()
     db.execute(delete(worklist).filter_by(study_id=study_id))
     if not reported:
         return

@@ -144,6 +144,5 @@ class Examiner:
     ) -> Draft:
         """Another worker may have finished another film of the study meanwhile."""
         study_id = result.film.study_id
-        studies.lock(db, study_id)
         others = studies.priority(db, study_id, without=[old.id for old in corrected])
         return draft if others == draft.others else self._draft(db, result, corrected)
