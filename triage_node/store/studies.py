@@ -1,11 +1,9 @@
 """Studies: their quiet periods and their priorities."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, exists, insert, select, update
-from sqlalchemy.exc import IntegrityError
 
 from triage_node.model.assessment import Priority
 from triage_node.store.identity import Identity
@@ -20,10 +18,9 @@ class QuietStudy:
 
 def find_or_add(db: Connection, identity: Identity) -> int:
     key = {name: getattr(identity, name) for name in ("study_uid", "patient_id", "issuer")}
-    with suppress(IntegrityError), db.begin_nested():
-        db.execute(insert(studies).values(key))
-    study_id: int = db.execute(select(studies.c.id).filter_by(**key)).scalar_one()
-    return study_id
+    if known := db.scalar(select(studies.c.id).filter_by(**key)):
+        return int(known)
+    return int(db.execute(insert(studies).values(key).returning(studies.c.id)).scalar_one())
 
 
 def touch(db: Connection, identity: Identity, quiet_at: float) -> int:
@@ -54,11 +51,6 @@ def end_quiet(db: Connection, study: QuietStudy, look_again_at: float | None = N
     """False if a film has arrived since the study was found to be quiet."""
     unchanged = update(studies).filter_by(id=study.id, quiet_at=study.quiet_at)
     return db.execute(unchanged.values(quiet_at=look_again_at)).rowcount == 1
-
-
-def lock(db: Connection, study_id: int) -> None:
-    """Until the commit, no other transaction gives a film of this study its result."""
-    db.execute(select(studies.c.id).filter_by(id=study_id).with_for_update())
 
 
 def priority(
