@@ -16,6 +16,7 @@ from tests.bulk.decoders import obey, saying
 from tests.exams import chest, damaged, leg
 from tests.films import save
 from tests.training.phantoms import write_archive
+from triage_node import logs
 from triage_node.bulk import cluster, remote
 from triage_node.bulk.cluster import connect
 from triage_node.cli import app
@@ -44,7 +45,7 @@ def command(*arguments):
 
 
 def test_training_gives_the_same_file_though_a_worker_is_lost(dask, address, tmp_path, monkeypatch):
-    labels = write_archive(tmp_path, chests=40, others=0)
+    labels = write_archive(tmp_path, chests=24, others=0)
 
     def trained(name, *options):
         options += ("--recipe", tmp_path / "recipe.toml", "--cache", tmp_path / f"{name}-cache")
@@ -53,7 +54,7 @@ def test_training_gives_the_same_file_though_a_worker_is_lost(dask, address, tmp
 
     def result(self, future):
         """The victim is frozen first, so that it dies with a film in hand."""
-        if next(films) == 50:
+        if next(films) == 30:
             os.kill(victim, signal.SIGSTOP)
             while not dask.processing()[worker]:
                 pass
@@ -76,7 +77,8 @@ def judged(folder):
     return "--model", folder / "here", "--cache", folder / "here-cache"
 
 
-def test_indexing_gives_the_same_cases(address, tmp_path):
+def test_indexing_gives_the_same_cases(address, tmp_path, monkeypatch):
+    monkeypatch.setattr(logs, "configure_logging", lambda level: None)  # it would outlast the test
     (folder := tmp_path / "films").mkdir()
     for n, film in enumerate([chest(), leg(), damaged(chest())]):
         save(film, folder / f"{n}.dcm")

@@ -77,7 +77,7 @@ class Indexer:
             self._reading = cluster.reading(work, film_seconds, model.warm_up)
             self._threads = cluster.width
         else:
-            readers = Readers(Job.of(work, film_seconds, model.warm_up), workers)
+            readers = Readers(Job.of(work, film_seconds, partial(_settle_in, model)), workers)
             self._closing.callback(readers.close)
             # A spare thread keeps the readers busy while another waits for the disk.
             self._reading, self._threads = readers.read, workers + 1
@@ -152,6 +152,11 @@ class Indexer:
                 if not (jobs.any_at_all(db) and self._store.folder.is_occupied()):
                     return
             time.sleep(0.1)
+
+
+def _settle_in(model: Model) -> None:
+    model.warm_up()
+    os.nice(19)
 
 
 def _reading(model: Model, path: Path) -> Reading:

@@ -1,5 +1,7 @@
 """The connection to a Dask cluster. Workers are sent each film's bytes, and open none of ours."""
 
+# mypy: allow-untyped-calls
+
 import pickle
 import time
 from collections.abc import Callable, Iterator
@@ -63,7 +65,7 @@ class Cluster:
             shared = self._client.submit(bytes, job.pickled, pure=False)
         return partial(self._read, shared, seconds)
 
-    def _read(self, job: Future, seconds: float, path: Path, *arguments: object) -> Any:
+    def _read(self, job: "Future[bytes]", seconds: float, path: Path, *arguments: object) -> Any:
         pickled = pickle.dumps((_bytes_of(path), *arguments))
         with self._explained():
             answer = self._result(
@@ -74,7 +76,7 @@ class Cluster:
             raise result
         return result
 
-    def _result(self, future: Future) -> Any:
+    def _result(self, future: "Future[Any]") -> Any:
         while True:
             with suppress(TimeoutError):
                 return future.result(timeout=_PATIENCE / 10)

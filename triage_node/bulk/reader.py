@@ -1,4 +1,4 @@
-"""Work on films in a child process of low priority, so that a crash costs one file."""
+"""Work on films in a child process, so that a crash costs one file."""
 
 import os
 import pickle
@@ -127,7 +127,6 @@ def serve(descriptor: int) -> None:
                     work, warm_up = pickle.loads(pickled)
                     if warm_up:
                         warm_up()
-                    os.nice(19)
                     pipe.send(None)
                 case arguments:
                     pipe.send(_attempt(work, arguments))
