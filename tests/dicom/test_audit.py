@@ -1,5 +1,6 @@
 import json
 import subprocess
+from functools import partial
 
 import pytest
 from pydicom import Dataset
@@ -35,9 +36,10 @@ def record(store, **filters):
         return list(audit.read(db, **filters))
 
 
-def run_audit(folder, *options):
+def run_audit(folder, *options, url=None):
     command = [COMMAND, "audit", "--data-dir", folder, *options]
-    return subprocess.run(command, env=environment(TZ="UTC"), capture_output=True, text=True)
+    env = environment(TZ="UTC", TRIAGE_DATABASE_URL=url or "")
+    return subprocess.run(command, env=env, capture_output=True, text=True)
 
 
 def test_record_says_who_asked_what_and_whose_studies_they_saw(serve, store, films):
@@ -64,17 +66,18 @@ def test_query_that_cannot_be_recorded_gets_no_answers(serve, store, films):
     assert ask(serve(), "A1") == [0xA700]
 
 
-def test_command_filters_by_time_and_patient_and_prints_one_line_for_each(store):
+def test_command_filters_by_time_and_patient_and_prints_one_line_for_each(store, database_url):
     one, two = Disclosure("P1", "", "1.1"), Disclosure("P2", "", "1.2")
     with store.write() as db:
         for day, text, shown in [(0, "A", [one]), (2, "B\n\x1b[2J山", [one, two]), (3, "C", [])]:
             audit.add(db, Inquiry(day * 86400, "V", LOOPBACK, "similar", {"Key": text}, shown))
 
-    assert run_audit(store.folder.root, "--since", "1970-01-02").stdout.splitlines() == [
+    run = partial(run_audit, store.folder.root, url=database_url)
+    assert run("--since", "1970-01-02").stdout.splitlines() == [
         r"1970-01-03T00:00:00+00:00  V@127.0.0.1  similar  Key=B\n\x1b[2J山  shown: P1, P2",
         r"1970-01-04T00:00:00+00:00  V@127.0.0.1  similar  Key=C",
     ]
-    entry = json.loads(run_audit(store.folder.root, "--patient", "P2", "--json").stdout)
+    entry = json.loads(run("--patient", "P2", "--json").stdout)
     assert entry["terms"] == {"Key": "B\n\x1b[2J山"}
     assert entry["shown"] == [vars(one), vars(two)]
 
