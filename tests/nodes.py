@@ -58,10 +58,11 @@ def run(*arguments, **variables):
 class Node:
     """`with Node(folder, pacs=["ORTHANC@127.0.0.1:4242"]) as node:`; keywords are settings."""
 
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, *, data_dir=None, role="serve", **settings):
+        self.role = role
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.data_dir = self.folder / "data"
+        self.data_dir = data_dir or self.folder / "data"
         self.log_file = self.folder / "node.log"
         self.settings = {"port": free_port(), "http_port": free_port(), "workers": 1} | settings
         self.port = self.settings["port"]
@@ -80,15 +81,21 @@ class Node:
         print(self.log_file.read_text())  # pytest shows it if the test failed
 
     def start(self):
+        return self.launch().wait_until_healthy()
+
+    def launch(self):
         config = self.folder / "node.toml"
         config.write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in self.settings.items()))
         with self.log_file.open("a") as log:
             self.process = subprocess.Popen(
-                [COMMAND, "serve", "--config", config, "--data-dir", self.data_dir],
+                [COMMAND, self.role, "--config", config, "--data-dir", self.data_dir],
                 stderr=log,
                 env=environment(),
                 start_new_session=True,
             )
+        return self
+
+    def wait_until_healthy(self):
         wait_for(lambda: self.health() == 200, seconds=300)  # a first start compiles the kernels
         return self
 
@@ -99,7 +106,7 @@ class Node:
 
     def kill(self):
         """Pull the plug on the node and its workers."""
-        if self.process.returncode is None:
+        if self.process and self.process.returncode is None:
             with suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
@@ -131,6 +138,11 @@ class Node:
         return [entry for entry in entries if entry["event"] == name]
 
     def rows(self, sql):
+        if url := self.settings.get("database_url"):
+            import psycopg
+
+            with psycopg.connect(url) as database:
+                return database.execute(sql).fetchall()
         with closing(sqlite3.connect(self.data_dir / "triage.sqlite")) as database:
             return database.execute(sql).fetchall()
 

@@ -7,6 +7,7 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import suppress
+from itertools import cycle
 
 import numpy as np
 from pydicom import uid
@@ -55,11 +56,14 @@ def _no_delay(event):
 
 
 class Modalities:
-    """Senders that share the films. Each sends its film until the node answers success."""
+    """Senders that share the films. Each sends its film until a node answers success.
 
-    def __init__(self, count, port):
-        self.port = port
-        self.acknowledged = set()
+    Each attempt goes to the next of the ports, as through a load balancer.
+    """
+
+    def __init__(self, count, *ports):
+        self._ports = cycle(ports)
+        self.acknowledged = {}  # film → the port that took it, and when
         self.resent = 0
         self._films = queue.SimpleQueue()
         self._stop = threading.Event()
@@ -86,18 +90,16 @@ class Modalities:
         ae = AE(title)
         ae.add_requested_context(uid.ComputedRadiographyImageStorage, uid.ExplicitVRLittleEndian)
         for number in iter(self._films.get, None):
-            while self._store(ae, numbered_film(number)) != SUCCESS:
+            while self._store(ae, port := next(self._ports), numbered_film(number)) != SUCCESS:
                 if self._stop.wait(0.5):
                     return
                 self.resent += 1
-            self.acknowledged.add(number)
+            self.acknowledged[number] = port, time.monotonic()
 
-    def _store(self, ae, dataset):
+    def _store(self, ae, port, dataset):
         handlers = [(evt.EVT_CONN_OPEN, _no_delay)]
         with suppress(RuntimeError, OSError):  # there is no association, or no longer
-            association = ae.associate(
-                LOOPBACK, self.port, ae_title="TRIAGE", evt_handlers=handlers
-            )
+            association = ae.associate(LOOPBACK, port, ae_title="TRIAGE", evt_handlers=handlers)
             status = association.send_c_store(dataset).get("Status")
             association.release()
             return status
@@ -114,6 +116,7 @@ class Pacs:
         self.seen = defaultdict(set)  # study → the UIDs of its reports
         self.filed = {}  # study → when its first report was filed
         self.headlines = {}
+        self.arrivals = 0
         self._ae = AE("PACS")
         self._ae.add_supported_context(uid.ComprehensiveSRStorage)
 
@@ -142,6 +145,7 @@ class Pacs:
 
     def _receive(self, event):
         report, status = event.dataset, self.status
+        self.arrivals += 1
         self.seen[report.StudyInstanceUID].add(report.SOPInstanceUID)
         if status is None:
             event.assoc.abort()

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 import psutil
 
 from tests.faults.faults import OF_NODE, OF_PACS, disk_full, workers
-from tests.faults.hospital import Modalities, Pacs, is_damaged, lasting_port, study_uid
+from tests.faults.hospital import Modalities, Pacs, lasting_port, study_uid
 from tests.faults.plan import plan
-from tests.faults.verdict import RECOVERY_SECONDS, Usage, Verdict
+from tests.faults.verdict import RECOVERY_SECONDS, Usage, Verdict, wrongs
 from tests.nodes import Node, wait_for
 
 PATIENCE = RECOVERY_SECONDS + 30  # after which the run ends with an error
@@ -83,27 +83,12 @@ class Run:
 
     def verdict(self, before, after):
         pacs, numbers = self.pacs, sorted(self.modalities.acknowledged)
-        outcomes = Counter(
-            study
-            for (study,) in self.node.rows(
-                "SELECT study_uid FROM results JOIN films ON films.id = results.film_id"
-                " JOIN studies ON studies.id = films.study_id"
-            )
-        )
         return Verdict(
             films=len(numbers),
             resent=self.modalities.resent,
             seconds=time.monotonic() - self.began,
             faults=Counter(fault.__name__ for each, _ in self.mended for fault in each.faults),
-            wrong={
-                "without exactly one outcome": [n for n in numbers if outcomes[study_uid(n)] != 1],
-                "reported under two UIDs": [n for n in numbers if len(pacs.seen[study_uid(n)]) > 1],
-                "whole and not assessed, or damaged and assessed": [
-                    n
-                    for n in numbers
-                    if ("NOT ASSESSED" in pacs.headlines[study_uid(n)]) != is_damaged(n)
-                ],
-            },
+            wrong=wrongs(self.node, pacs, numbers),
             recoveries=[
                 max(0, *(pacs.filed[study_uid(n)] - end for n in range(each.films.stop)))
                 for each, end in self.mended

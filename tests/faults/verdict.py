@@ -4,9 +4,34 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import median
 
+from tests.faults.hospital import is_damaged, study_uid
+
 RECOVERY_SECONDS = 60
 GROWTH_MIB = 16
 GROWTH_FILES = 6
+
+
+def wrongs(node, pacs, numbers):
+    """What must not happen to a film → the films to which it did."""
+
+    def count(table):
+        sql = f"SELECT study_uid FROM {table} JOIN films ON films.id = {table}.film_id"
+        rows = node.rows(f"{sql} JOIN studies ON studies.id = films.study_id")
+        return Counter(study for (study,) in rows)
+
+    outcomes, made = count("results"), count("reports")
+    studies = {n: study_uid(n) for n in numbers}
+    return {
+        "without exactly one outcome": [n for n, study in studies.items() if outcomes[study] != 1],
+        "reported under two UIDs": [
+            n for n, study in studies.items() if max(made[study], len(pacs.seen[study])) > 1
+        ],
+        "whole and not assessed, or damaged and assessed": [
+            n
+            for n, study in studies.items()
+            if ("NOT ASSESSED" in pacs.headlines[study]) != is_damaged(n)
+        ],
+    }
 
 
 @dataclass(frozen=True)
@@ -29,9 +54,10 @@ class Verdict:
     resent: int
     seconds: float
     faults: Counter
-    wrong: dict  # what must not happen to a film → the films to which it did
+    wrong: dict
     recoveries: list  # seconds from a fault's end until all films up to its round were reported
     usage: dict  # process → its usage at both ends of a stretch without a restart
+    notes: tuple = ()
 
     def checks(self):
         """Whether each holds, with what was measured."""
@@ -58,6 +84,7 @@ class Verdict:
                 f"{self.films} films acknowledged and reported in {self.seconds:.0f} s",
                 f"{self.resent} resends",
                 f"{self.faults.total()} faults: {kinds}",
+                *self.notes,
                 *(f"{'ok' if holds else 'FAILED':8}{text}" for holds, text in self.checks()),
             ]
         )
