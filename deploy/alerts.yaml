@@ -11,6 +11,7 @@ groups:
           summary: The node does not answer. Start it, and read its log.
 
       - alert: TriageNoWorker
+        # Leave out any node that is meant to have no workers.
         expr: triage_workers_ready == 0
         for: 5m
         labels: { severity: critical }

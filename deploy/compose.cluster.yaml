@@ -13,12 +13,14 @@ x-node: &node
 
 services:
   node-1:
+    hostname: node-1 # its search index is kept under this name
     <<: *node
     ports:
       - ${LISTEN_ON:-127.0.0.1}:11112:11112
       - ${LISTEN_ON:-127.0.0.1}:8443:8080
 
   node-2:
+    hostname: node-2
     <<: *node
     ports:
       - ${LISTEN_ON:-127.0.0.1}:11122:11112

@@ -23,6 +23,9 @@ services:
       context: ..
       dockerfile: deploy/Dockerfile
     init: true
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
     environment:
       TRIAGE_PEERS: ORTHANC@orthanc
       TRIAGE_PACS: ORTHANC@orthanc:4242
