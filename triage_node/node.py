@@ -157,11 +157,12 @@ def _await_database(store: Store, stop: threading.Event) -> None:
     deadline, told = time.monotonic() + _PATIENCE, None
     while True:
         try:
-            return store.read().close()
+            with store.read():
+                return
         except STORAGE_ERRORS as error:
             why = cause(error)
         if _HOPELESS.search(why) or time.monotonic() > deadline or stop.wait(1):
-            return None
+            return
         if why != told:
             log.warning("waiting for the database", cause=(told := why))
 

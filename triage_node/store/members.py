@@ -56,7 +56,7 @@ def now(db: Connection) -> float:
     """The database's time. That of SQLite is this machine's."""
     if db.dialect.name == "sqlite":
         return time.time()
-    return db.execute(select(_CLOCK)).scalar_one()
+    return float(db.execute(select(_CLOCK)).scalar_one())
 
 
 def news(db: Connection) -> tuple[bool, int | None]:
