@@ -1,18 +1,23 @@
 """The move to PostgreSQL, and what keeps a data folder and its database together."""
 
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from tests.exams import admit, assessed, blank, claim, settle
+from tests.needs import program
 from tests.nodes import free_port, run
+from triage_node import open_archive
 from triage_node.checks import run_checks
+from triage_node.cli import app
 from triage_node.errors import TriageError
 from triage_node.settings import Settings
-from triage_node.store import Store, audit, moving, outbox, pairing, schema
+from triage_node.store import Store, audit, cases, moving, outbox, pairing, schema
 from triage_node.store.migrations import existing_store, migrate
 
 pytestmark = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
@@ -63,6 +68,31 @@ def test_command_moves_every_row_and_the_node_goes_on(site, database_url):
     with pytest.raises(TriageError, match="is in PostgreSQL; set database_url"):
         start(site.data_dir)
     assert not (site.data_dir / "triage.sqlite").exists()
+
+
+def test_backup_is_restored_and_serves_commands_and_programs(
+    site, postgres, database_url, tmp_path, monkeypatch
+):
+    move(site)
+    backup, restored = tmp_path / "backup", postgres.database()
+    backup.mkdir()
+    dump, parts = backup / "triage.dump", ("films", "reduced", "postgresql.id")
+    for command in (
+        [program("pg_dump"), "--format", "custom", "--file", dump, database_url],
+        ["cp", "-a", *(site.data_dir / part for part in parts), backup],
+        [program("pg_restore"), "--dbname", restored, dump],
+    ):
+        subprocess.run(command, check=True)
+    monkeypatch.setenv("TRIAGE_DATABASE_URL", restored)
+    for command, said in {
+        "status": "Queued     1",
+        "user add ris --token": "",
+        "user list": "ris",
+    }.items():
+        done = CliRunner().invoke(app, [*command.split(), "--data-dir", str(backup)])
+        assert (done.exit_code, said in done.output) == (0, True), done.output
+    with open_archive(backup) as archive, archive.store.read() as db:
+        assert cases.census(db).total == 3
 
 
 def test_values_that_only_sqlite_could_hold_are_moved_in_batches(site, database_url, monkeypatch):

@@ -3,21 +3,33 @@
 import os
 import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from threading import Barrier
 
 import pytest
-from sqlalchemy import func, select, update
+from sqlalchemy import event, func, select, update
 from sqlalchemy.dialects.postgresql import array
 
+from benchmarks.worklist import fill
 from tests.exams import admit, assessed, blank, claim, settle
 from tests.nodes import free_port
 from tests.postgres import PASSWORD, Postgres
 from triage_node.errors import TriageError
 from triage_node.logs import cause
+from triage_node.settings import Settings
 from triage_node.settings.loading import check_settings
-from triage_node.store import STORAGE_ERRORS, Store, cases, database, erasure, postgresql, schema
+from triage_node.store import (
+    STORAGE_ERRORS,
+    Store,
+    cases,
+    database,
+    erasure,
+    listing,
+    postgresql,
+    schema,
+)
 from triage_node.store.migrations import migrate
 
 pytestmark = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
@@ -127,6 +139,25 @@ def test_two_nodes_never_claim_the_same_job(store, database_url):
     ids = [admit(store, blank()) for _ in range(12)]
     with closing(Store(store.folder.root, database_url)) as other, ThreadPoolExecutor(4) as threads:
         assert sorted(job.film_id for job in threads.map(claim, [store, other] * 6)) == ids
+
+
+def test_worklist_and_its_search_read_no_whole_table(store):
+    fill(store, stored=2000, unread=10)
+    steps = []
+
+    def explain(_db, cursor, statement, parameters, *_):
+        steps.extend(row[0] for row in cursor.execute(f"EXPLAIN {statement}", parameters))
+
+    with store.write() as db:
+        db.exec_driver_sql("ANALYZE")
+        db.exec_driver_sql("SET LOCAL enable_seqscan = off")  # which suits so few rows
+        event.listen(db, "before_cursor_execute", explain)
+        clock = listing.Clock.at(time.time(), Settings())
+        found = listing.page(db, listing.Filter(listing.State.READ, "a000505"), clock, 0, 50)
+    assert found.study_ids == [505]
+    assert "Seq Scan" not in (plan := "\n".join(steps))
+    assert "by_state" in plan
+    assert "Index Cond: ((accession_number >= 'A000505'" in plan
 
 
 def test_scrub_leaves_nothing_in_the_tables_files(store, postgres, database_url):
