@@ -1,6 +1,7 @@
 """The source archive, the wheel that is built from it, and that wheel once it is installed."""
 
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -84,7 +85,7 @@ def test_installed_node_serves_its_pages(installed, tmp_path):
 def test_installed_demo_reports_on_a_chest(installed):
     demo = nodes.run("demo", "--once")
     assert demo.returncode == 0, demo.stderr
-    assert "TRIAGE " in demo.stdout
+    assert re.search("Priority: (STAT|HIGH|ROUTINE)", demo.stdout)
     assert "Similar cases" in demo.stdout
 
 
@@ -95,13 +96,14 @@ def test_installed_demo_reports_on_a_chest(installed):
         ("evaluate labels.csv", "train"),
         ("calibrate labels.csv --output model.npz", "train"),
         ("serve --config postgresql.toml", "postgresql"),
-        ("index . --data-dir data --scheduler {closed}", "dask"),
+        ("index film.dcm --data-dir data --scheduler {closed}", "dask"),
     ],
 )
 def test_command_names_the_extra_that_it_lacks(installed, tmp_path, command, extra):
     closed = f"{nodes.LOOPBACK}:{nodes.free_port()}"
     url = f"postgresql://triage@{closed}/triage"
     (tmp_path / "postgresql.toml").write_text(f'data_dir = "data"\ndatabase_url = "{url}"')
+    (tmp_path / "film.dcm").touch()
     refusal = nodes.run(*command.format(closed=closed).split())
     assert refusal.returncode == 1
     assert f"triage-node[{extra}]" in refusal.stderr
