@@ -44,39 +44,6 @@ def command(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
-def test_training_gives_the_same_file_though_a_worker_is_lost(dask, address, tmp_path, monkeypatch):
-    labels = write_archive(tmp_path, chests=24, others=0)
-
-    def trained(name, *options):
-        options += ("--recipe", tmp_path / "recipe.toml", "--cache", tmp_path / f"{name}-cache")
-        command("train", labels, "--output", tmp_path / name, *options)
-        return (tmp_path / name).read_bytes()
-
-    def result(self, future):
-        """The victim is frozen first, so that it dies with a film in hand."""
-        if next(films) == 30:
-            os.kill(victim, signal.SIGSTOP)
-            while not dask.processing()[worker]:
-                pass
-            os.kill(victim, signal.SIGKILL)
-        return real(self, future)
-
-    here, scores = trained("here"), command("evaluate", labels, "--json", *judged(tmp_path))
-    films, real = count(), cluster.Cluster._result
-    worker, victim = min(dask.run(os.getpid).items())
-    monkeypatch.setattr(cluster.Cluster, "_result", result)
-    monkeypatch.setattr(views, "read_film_or_copy", lambda path: pytest.fail("read it here"))
-    assert trained("there", "--scheduler", address) == here
-    assert worker not in dask.nthreads()
-    assert (
-        command("evaluate", labels, "--json", *judged(tmp_path), "--scheduler", address) == scores
-    )
-
-
-def judged(folder):
-    return "--model", folder / "here", "--cache", folder / "here-cache"
-
-
 def test_indexing_gives_the_same_cases(address, tmp_path, monkeypatch):
     monkeypatch.setattr(logs, "configure_logging", lambda level: None)  # it would outlast the test
     (folder := tmp_path / "films").mkdir()
@@ -153,3 +120,37 @@ def test_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, cluster.__name__)
     with pytest.raises(TriageError, match=r"triage-node\[dask\]"):
         command("train", "labels.csv", "--output", tmp_path / "model", "--scheduler", "")
+
+
+def test_training_gives_the_same_file_though_a_worker_is_lost(dask, address, tmp_path, monkeypatch):
+    """It comes last, so that no test has to wait for the worker to be replaced."""
+    labels = write_archive(tmp_path, chests=24, others=0)
+
+    def trained(name, *options):
+        options += ("--recipe", tmp_path / "recipe.toml", "--cache", tmp_path / f"{name}-cache")
+        command("train", labels, "--output", tmp_path / name, *options)
+        return (tmp_path / name).read_bytes()
+
+    def result(self, future):
+        """The victim is frozen first, so that it dies with a film in hand."""
+        if next(films) == 30:
+            os.kill(victim, signal.SIGSTOP)
+            while not dask.processing()[worker]:
+                pass
+            os.kill(victim, signal.SIGKILL)
+        return real(self, future)
+
+    here, scores = trained("here"), command("evaluate", labels, "--json", *judged(tmp_path))
+    films, real = count(), cluster.Cluster._result
+    worker, victim = min(dask.run(os.getpid).items())
+    monkeypatch.setattr(cluster.Cluster, "_result", result)
+    monkeypatch.setattr(views, "read_film_or_copy", lambda path: pytest.fail("read it here"))
+    assert trained("there", "--scheduler", address) == here
+    assert worker not in dask.nthreads()
+    assert (
+        command("evaluate", labels, "--json", *judged(tmp_path), "--scheduler", address) == scores
+    )
+
+
+def judged(folder):
+    return "--model", folder / "here", "--cache", folder / "here-cache"
