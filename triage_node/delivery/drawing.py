@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage_node.delivery import codes
-from triage_node.delivery.report import CAUTION, OUTRANKED, PRODUCT, flags_of, scope_of
+from triage_node.delivery.instance import PRODUCT
+from triage_node.delivery.wording import CAUTION, OUTRANKED, flags_of, scope_of
 from triage_node.imaging import Image
 from triage_node.model.assessment import Assessment, Finding, Priority
 from triage_node.model.evidence import Evidence

@@ -12,7 +12,7 @@ from pydicom import Dataset
 from triage_node.delivery import codes
 from triage_node.delivery.codes import Code
 from triage_node.delivery.content import find
-from triage_node.delivery.report import PRODUCT
+from triage_node.delivery.instance import PRODUCT
 from triage_node.settings.hl7 import Hl7
 from triage_node.store.identity import Identity
 from triage_node.store.results import Result

@@ -14,18 +14,11 @@ from triage_node.archive.search import Archive
 from triage_node.delivery import content
 from triage_node.delivery.channel import Channel, Send, WithheldError
 from triage_node.delivery.drawing import Legend, Rgb, draw
-from triage_node.delivery.report import (
-    CAUTION,
-    PRODUCT,
-    SERIES_NUMBER,
-    VERSION,
-    as_file,
-    derived_uid,
-    flags_of,
-    priority_of,
-)
+from triage_node.delivery.instance import PRODUCT, SERIES_NUMBER, VERSION, as_file, derived_uid
+from triage_node.delivery.report import priority_of
 from triage_node.delivery.sr import ReportChannel, c_store
 from triage_node.delivery.subject import patient_and_study
+from triage_node.delivery.wording import CAUTION, flags_of
 from triage_node.errors import TriageError
 from triage_node.imaging import from_jpeg
 from triage_node.line import Line
@@ -104,7 +97,7 @@ def _capture(report: Dataset, pixels: Rgb) -> Dataset:
     uid = derived_uid(report.SOPInstanceUID, f"{VERSION} {hashlib.sha256(data).hexdigest()}")
     cited = report.get("CurrentRequestedProcedureEvidenceSequence", [])
     sources = [
-        content.dataset(**{element.keyword: element.value for element in film})
+        content.item(**{element.keyword: element.value for element in film})
         for study in cited
         for film in study.ReferencedSeriesSequence[0].ReferencedSOPSequence
     ]

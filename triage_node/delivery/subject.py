@@ -9,7 +9,7 @@ from pydicom import Dataset, config
 from pydicom.uid import RE_VALID_UID, UID
 
 from triage_node.delivery.codes import long_string
-from triage_node.delivery.content import dataset
+from triage_node.delivery.content import item
 from triage_node.imaging.header import text, values
 
 # A PACS files a report by these, so they are copied exactly even when they are malformed.
@@ -24,9 +24,9 @@ def patient_and_study(header: Dataset) -> dict[str, Any]:
     attributes |= {keyword: mend(text(header, keyword)) for keyword, mend in MENDED.items()}
     attributes |= _present(header, "IssuerOfPatientID")
     for keyword in ISSUER_SEQUENCES:
-        for item in values(header, keyword)[:1]:
-            if issuer := _present(item, *ISSUER):
-                attributes[keyword] = [dataset(**issuer)]
+        for entry in values(header, keyword)[:1]:
+            if issuer := _present(entry, *ISSUER):
+                attributes[keyword] = [item(**issuer)]
     if description := long_string(text(header, "StudyDescription")):
         attributes["StudyDescription"] = description
     return attributes
