@@ -124,3 +124,11 @@ def test_move_destination_must_take_films_or_reports(failures):
     with archive(SR) as viewer, archive(FIND) as other:
         assert failures(move_destinations=[viewer]) == ""
         assert f"moves to {other}: it does not accept" in failures(move_destinations=[other])
+
+
+def test_https_certificate_that_cannot_be_loaded_fails_its_check(tmp_path):
+    (pem := tmp_path / "site.pem").write_text("no certificate")
+    settings = Settings(data_dir=tmp_path / "data", https_certificate=pem, https_key=pem)
+    (verdict,) = (each for each in run_checks(settings) if each.subject == "HTTPS")
+    assert not verdict.passed
+    assert "must be a PEM certificate" in verdict.detail

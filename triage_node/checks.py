@@ -25,6 +25,7 @@ from triage_node.settings import Settings
 from triage_node.store import Store, migrations, pairing
 from triage_node.store.folder import DATABASE, DataFolder
 from triage_node.tls import Credentials
+from triage_node.web.server import https_context
 from triage_node.worker.examine import site_model
 
 # It says what it found, or raises TriageError.
@@ -56,6 +57,8 @@ def _probes(settings: Settings) -> Iterator[tuple[str, Probe]]:
         "HTTP port",
         partial(_port, settings.data_dir, str(settings.http_host), settings.http_port),
     )
+    if settings.https_certificate:
+        yield "HTTPS", partial(_https, settings)
     if settings.tls:
         yield "TLS", partial(_tls, settings.tls)
     for peer in settings.peers:
@@ -134,6 +137,11 @@ def _tls(credentials: Credentials) -> str:
     return f"the key fits {credentials.certificate}; trusted certificates: {trusted}"
 
 
+def _https(settings: Settings) -> str:
+    https_context(settings)
+    return f"the key fits {settings.https_certificate}"
+
+
 def _peer(peer: Peer) -> str:
     if not (networks := dict.fromkeys(peer.networks())):
         raise TriageError(f"the name {peer.host} is not found")
@@ -158,7 +166,8 @@ def _find(line: Line) -> str:
             pacs.find("STUDY", StudyInstanceUID=generate_uid(prefix=None))
     except TriageError as error:
         raise TriageError(
-            f"{error}; if it cannot let the node query, set delete_by_age and catch_up_hours = 0"
+            f"{error}; register the node's AE title and address in the PACS, with the right to "
+            "query. If it grants no such right, see the settings catch_up_hours and delete_by_age"
         ) from None
     return "it answers a query"
 

@@ -72,7 +72,9 @@ def index(
     tally = Counter(dict.fromkeys(Fate, 0))
     with (
         new_or_existing_store(settings) as store,
-        closing(Indexer(store, model, settings.workers, settings.film_seconds, cluster)) as indexer,
+        closing(
+            Indexer(store, model, settings.workers or 1, settings.film_seconds, cluster)
+        ) as indexer,
         _progress() as progress,
     ):
         feed = Feed(store, model)

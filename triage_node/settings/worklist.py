@@ -22,9 +22,11 @@ def _check_link(template: str) -> str:
 
 
 class Worklist(Group):
+    """The worklist."""
+
     max_wait_minutes: Span = 120
-    """A study that has waited longer moves above all but the `stat` ones. Set it to about 60 times
-    the mean time between one read study and the next."""
+    """A study that has waited longer moves above all but the `stat` ones. A longer one favours
+    urgent films, as the [simulated room](evaluation.md#the-reading-room) shows."""
     expire_hours: Span = 24
     """How long an unread study stays on the list."""
     prior_hours: Span = 24

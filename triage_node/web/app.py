@@ -6,9 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import FastAPI
-from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
-from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, generate_latest
 
 from triage_node.archive.search import Archive
 from triage_node.settings import Settings
@@ -16,6 +14,7 @@ from triage_node.web import api, pages
 from triage_node.web.desk import Desk
 from triage_node.web.gauges import Gauges
 from triage_node.web.guard import guard
+from triage_node.web.monitoring import monitoring_routes
 from triage_node.web.pictures import Pictures
 from triage_node.web.record import Views
 from triage_node.web.refusals import explain_refusals
@@ -37,21 +36,8 @@ def create_app(
     app.state.trouble = trouble
     app.include_router(api.router)
     app.include_router(pages.router)
+    app.include_router(monitoring_routes(trouble, gauges))
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     explain_refusals(app)
-
-    present = CollectorRegistry()
-    present.register(gauges)
-
-    @app.get("/healthz")
-    def health() -> JSONResponse:
-        cause = trouble()
-        return JSONResponse({"status": cause or "ok"}, status_code=503 if cause else 200)
-
-    @app.get("/metrics", include_in_schema=False)
-    def metrics() -> Response:
-        page = generate_latest(REGISTRY) + generate_latest(present)
-        return Response(page, media_type=CONTENT_TYPE_LATEST)
-
     guard(app, archive.store, settings)
     return app

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_curve
 
 from triage_node.training.evaluation.figures import FindingFigures, Outcomes
 from triage_node.training.evaluation.predictions import Prediction
-from triage_node.training.evaluation.room import MAX_WAIT, Order, Room
+from triage_node.training.evaluation.room import LONG_MAX_WAIT, Order, Room
 from triage_node.words.dictionary import Dictionary
 from triage_node.words.kernels import Floats
 from triage_node.words.scale import Descriptor
@@ -66,9 +66,9 @@ def reliability_plot(names: Sequence[str], predictions: Sequence[Prediction]) ->
 
 
 def waits_plot(room: Room) -> bytes:
-    colours = dict(zip(Order, (_GREY, _BLUE, _ORANGE, "black"), strict=True))
-    styles = dict(zip(Order, ("-", "-", "--", ":"), strict=True))
-    times = np.linspace(0, 2 * MAX_WAIT, 241)
+    colours = dict(zip(Order, (_GREY, _BLUE, _BLUE, _ORANGE, "black"), strict=True))
+    styles = dict(zip(Order, ("-", "-", "-.", "--", ":"), strict=True))
+    times = np.linspace(0, 1.25 * LONG_MAX_WAIT, 301)
 
     def panel(urgent: bool, axes: Axes) -> None:
         for order, waits in room.waits.items():
@@ -77,7 +77,7 @@ def waits_plot(room: Room) -> bytes:
             label = f"{order}: mean {room.mean_wait(order, urgent=urgent):.1f}"
             axes.plot(times, 100 * longer, styles[order], c=colours[order], label=label)
         axes.set(xlabel="wait, in mean reading times", ylabel="films that wait longer")
-        axes.set(yscale="log", ylim=(0.1, 400), xlim=(0, times[-1]))
+        axes.set(yscale="log", ylim=(0.1, 600), xlim=(0, times[-1]))
         axes.set_yticks([0.1, 1, 10, 100], ["0.1%", "1%", "10%", "100%"])
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(loc="upper right", frameon=False, fontsize=8)

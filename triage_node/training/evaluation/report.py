@@ -13,7 +13,6 @@ from triage_node.training.evaluation.predictions import Trial
 from triage_node.training.evaluation.room import (
     FILMS,
     LOAD,
-    MAX_WAIT,
     RUNS,
     URGENT_SHARE,
     Order,
@@ -55,27 +54,25 @@ def save_report(
 
 def _waits(room: Room) -> Table:
     def row(order: Order) -> list[str]:
-        urgent, other = (room.mean_wait(order, urgent=kind) for kind in (True, False))
-        longest = room.longest_wait(order)
-        gain = room.mean_wait(Order.ARRIVAL, urgent=True) / urgent
-        cost = longest / room.longest_wait(Order.ARRIVAL)
+        urgent, longest = room.mean_wait(order, urgent=True), room.longest_wait(order)
         return [
             order,
             f"{urgent:.1f}",
-            f"{gain:.1f}×",
-            f"{other:.1f}",
+            f"{room.mean_wait(Order.ARRIVAL, urgent=True) / urgent:.1f}×",
+            f"{room.median_urgent_wait(order):.1f}",
+            f"{room.mean_wait(order, urgent=False):.1f}",
             f"{longest:.0f}",
-            f"{cost:.2f}×",
+            f"{longest / room.longest_wait(Order.ARRIVAL):.2f}×",
         ]
 
     return Table(
         "Waits in a simulated reading room",
-        ["order", "urgent films", "shorter by", "other films", "longest", "longer by"],
+        ["Order", "Urgent, mean", "Shorter", "Urgent, median", "Others, mean", "Longest", "Longer"],
         [row(order) for order in Order],
         f"In mean reading times. One reader is busy {LOAD:.0%} of the time, arrivals and reading "
-        f"times are random, and {URGENT_SHARE:.0%} of the films are urgent by their labels. The "
-        f"worklist and the perfect model have a maximum wait of {MAX_WAIT}. Each figure is the "
-        f"mean of {RUNS} runs of {FILMS:,} films, drawn from those evaluated here.",
+        f"times are random, and {URGENT_SHARE:.0%} of the films are urgent by their labels. There "
+        f"are {RUNS} runs of {FILMS:,} films, drawn from those evaluated here. The longest wait is "
+        "the mean of each run's longest.",
     )
 
 

@@ -16,7 +16,8 @@ from triage_node.model.order import reading_order
 from triage_node.model.priority import URGENT
 from triage_node.training.evaluation.predictions import Prediction
 
-LOAD, URGENT_SHARE, MAX_WAIT = 0.9, 0.15, 60
+LOAD, URGENT_SHARE = 0.9, 0.15
+MAX_WAIT, LONG_MAX_WAIT = 50, 120
 RUNS, FILMS = 5, 10_000
 
 Times = NDArray[np.float64]
@@ -24,9 +25,10 @@ Times = NDArray[np.float64]
 
 class Order(StrEnum):
     ARRIVAL = "first come, first served"
-    WORKLIST = "the worklist"
-    NO_MAXIMUM = "urgency alone"
-    PERFECT = "a perfect model"
+    WORKLIST = f"worklist, maximum wait {MAX_WAIT}"
+    LONG_MAXIMUM = f"worklist, maximum wait {LONG_MAX_WAIT}"
+    NO_MAXIMUM = "worklist, no maximum"
+    PERFECT = f"perfect model, maximum wait {MAX_WAIT}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,9 @@ class Room:
 
     def mean_wait(self, order: Order, *, urgent: bool) -> float:
         return float(self.waits[order][self.is_urgent == urgent].mean())
+
+    def median_urgent_wait(self, order: Order) -> float:
+        return float(np.median(self.waits[order][self.is_urgent]))
 
     def longest_wait(self, order: Order) -> float:
         """The mean over the runs of each one's longest."""
@@ -66,6 +71,7 @@ def simulate(
     claims = {
         Order.ARRIVAL: (np.full(shape, Priority.ROUTINE), level, np.inf),
         Order.WORKLIST: (priority, urgency, MAX_WAIT),
+        Order.LONG_MAXIMUM: (priority, urgency, LONG_MAX_WAIT),
         Order.NO_MAXIMUM: (priority, urgency, np.inf),
         Order.PERFECT: (np.where(is_urgent, Priority.STAT, Priority.ROUTINE), level, MAX_WAIT),
     }
@@ -90,8 +96,8 @@ def read(
             waiting.append(come)
             come += 1
         listed = np.array(waiting)
-        top = reading_order(priority[listed], urgency[listed], now - arrivals[listed], max_wait)[0]
-        film = waiting.pop(top)
+        order = reading_order(priority[listed], urgency[listed], now - arrivals[listed], max_wait)
+        film = waiting.pop(order[0])
         waits[film] = now - arrivals[film]
         now += durations[film]
     return waits
