@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage_node.words.kernels import BATCH, GRID, LIMIT, Floats, Integers, counter, searcher
-from triage_node.words.points import Projection
+from triage_node.words.points import Projection, padded
 from triage_node.words.scale import Scale
 
 
@@ -45,16 +45,14 @@ class Dictionary:
         search, count = searcher(self.scale.dimensions), counter(summed)
         counts = np.zeros(len(self.words), np.int32)
         sums = np.zeros((len(self.words), summed), np.float32)
-        rows = []
+        rows, columns = map(len, self.projection.grid(level))
+        nearest = np.empty(padded(rows, columns), np.int32)
         for band in self.projection.bands(level):
-            nearest = np.empty(band.dropped.shape, np.int32)
-            search(band.points, *self._table, *self._order, self.scale.position_weight, nearest)
-            np.copyto(nearest, -1, where=band.dropped)
-            count(band.points, nearest, counts, sums)
-            rows.append(nearest)
+            found = nearest[band.top : band.top + len(band.variance)]
+            search(band.points, *self._table, *self._order, self.scale.position_weight, found)
+            count(band.points, band.variance, found[: rows - band.top], columns, counts, sums)
         sums -= counts[:, None].astype(np.float32) * self.words[:, :summed]
-        ys, xs = self.projection.grid(level)
-        return Bag(counts, sums, np.vstack(rows)[: len(ys), : len(xs)])
+        return Bag(counts, sums, nearest[:rows, :columns])
 
     @cached_property
     def _table(self) -> tuple[Integers, float]:

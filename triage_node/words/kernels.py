@@ -54,6 +54,8 @@ def projector(components: int) -> Any:
         filters: Floats,
         offsets: Floats,
         contrast: Floats,
+        down: Floats,
+        across: Floats,
         points: Floats,
         moments: Floats,
     ) -> None:
@@ -61,7 +63,7 @@ def projector(components: int) -> Any:
 
         `filters` has a row for each pixel's difference from the centre, then one for the centre.
         Results are divided by `√(contrast[0] × variance + contrast[1])`. `moments` has two
-        planes: each patch's mean and its variance.
+        planes: each patch's mean and its variance. `down` is (rows,) and `across` (1, columns).
         """
         size = int(np.sqrt(len(filters)))
         reach = size // 2 * spacing
@@ -87,6 +89,8 @@ def projector(components: int) -> Any:
                 for k in range(components):
                     value = sums[k] * gain - offsets[k]
                     store(points, (k, y, x), 1, minimum(maximum(value, -LIMIT), LIMIT))
+                store(points, (len(points) - 2, y, x), 1, zero + down[y])
+                store(points, (len(points) - 1, y, x), 1, load(across, (0, x), 1, width))
 
     return compiled(project)
 
@@ -156,12 +160,21 @@ def counter(dimensions: int) -> Any:
     """The kernel that counts each word, and adds up so many dimensions of its points."""
     lanes = max(1, dimensions)
 
-    def count(points: Floats, nearest: Integers, counts: Integers, sums: Floats) -> None:
+    def count(
+        points: Floats,
+        variance: Floats,
+        nearest: Integers,
+        columns: int,
+        counts: Integers,
+        sums: Floats,
+    ) -> None:
+        """Of the first `columns`. A flat patch's word becomes -1, and is not counted."""
         for y in range(nearest.shape[0]):
-            for x in range(nearest.shape[1]):
-                word = nearest[y, x]
-                if word < 0:
+            for x in range(columns):
+                if variance[y, x] <= 0:
+                    nearest[y, x] = -1
                     continue
+                word = np.uint32(nearest[y, x])
                 counts[word] += 1
                 if dimensions:
                     point = gather(points, (y, x), lanes)

@@ -56,12 +56,21 @@ def _place(indices: Indices, length: int) -> Floats:
     return ((indices - span[0] + 0.5) / len(span)).astype(np.float32)
 
 
+def padded(rows: int, columns: int) -> tuple[int, int]:
+    """The least shape that holds such a grid and suits the kernels."""
+    return rows + -rows % ROW_STEP, columns + -columns % COLUMN_STEP
+
+
 @dataclass(frozen=True)
 class Band:
-    """Some rows of points, (dimensions, rows, columns), padded to suit the kernels."""
+    """Rows of the grid from `top` on, padded to suit the kernels.
 
+    `points` is (dimensions, rows, columns). `variance` is (rows, columns), and 0 for a flat patch.
+    """
+
+    top: int
     points: Floats
-    dropped: NDArray[np.bool_]
+    variance: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +117,10 @@ class Projection:
     def _described(self, level: Floats) -> Band:
         ys, xs = np.meshgrid(*self.grid(level), indexing="ij")
         sites = describe(self.scale, level, ys.ravel(), xs.ravel())
-        padding = (0, -ys.shape[0] % ROW_STEP), (0, -ys.shape[1] % COLUMN_STEP)
+        padding = [(0, more) for more in np.subtract(padded(*ys.shape), ys.shape)]
         points = np.pad(self.points(sites).T.reshape(-1, *ys.shape), ((0, 0), *padding), "edge")
-        dropped = np.pad(~sites.varied.reshape(ys.shape), padding, constant_values=True)
-        return Band(np.ascontiguousarray(points), dropped)
+        varied = np.pad(sites.varied.reshape(ys.shape), padding).astype(np.float32)
+        return Band(0, np.ascontiguousarray(points), varied)
 
     @cached_property
     def _filters(self) -> tuple[Floats, Floats]:
@@ -125,9 +134,10 @@ class Projection:
     def _filtered(self, level: Floats) -> Iterator[Band]:
         """The same points as `describe` gives, as linear filters: no patch is copied."""
         scale, (ys, xs) = self.scale, self.grid(level)
-        rows, columns = len(ys) + -len(ys) % ROW_STEP, len(xs) + -len(xs) % COLUMN_STEP
+        rows, columns = padded(len(ys), len(xs))
         down = _place(np.pad(ys, (0, rows - len(ys)), "edge"), level.shape[0])
         across = _place(np.pad(xs, (0, columns - len(xs)), "edge"), level.shape[1])
+        down, across = down * scale.position_weight, across[None] * scale.position_weight
 
         # Patches reach into the margins. Only a small level has too little of them.
         beyond = np.array([-ys[0], -xs[0], ys[0] + rows, xs[0] + columns]) - (0, 0, *level.shape)
@@ -140,14 +150,8 @@ class Projection:
         for start in range(0, rows, height):
             points = np.empty((scale.dimensions, min(height, rows - start), columns), np.float32)
             moments = np.empty((2, *points.shape[1:]), np.float32)
-            corner = (top + start, left)
-            project(
-                pixels, *corner, scale.density, filters, self.offsets, contrast, points, moments
-            )
+            patches, places = (pixels, top + start, left, scale.density), (down[start:], across)
+            project(*patches, filters, self.offsets, contrast, *places, points, moments)
             if scale.mean_grey:
                 points[-3] = self._grey(moments[0])
-            points[-2] = down[start : start + height, None] * scale.position_weight
-            points[-1] = across * scale.position_weight
-            dropped = moments[1] <= 0
-            dropped[len(ys) - start :] = dropped[:, len(xs) :] = True
-            yield Band(points, dropped)
+            yield Band(start, points, moments[1])
