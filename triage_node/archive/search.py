@@ -15,8 +15,9 @@ from triage_node.archive.match import Basis, Match, findings_of
 from triage_node.archive.query import NoQueryFilmError, from_files, from_store
 from triage_node.archive.region import Region
 from triage_node.errors import TriageError
+from triage_node.model.assessment import Priority
 from triage_node.model.model import Model
-from triage_node.store import Store, cases, results, studies
+from triage_node.store import Store, cases, listing
 from triage_node.store.cases import Case, Selection
 from triage_node.store.matching import BadQueryError
 
@@ -84,10 +85,7 @@ class Archive:
             nearest = _nearest(db, index, probes, top, films[0].category, patients, finding)
             if finding and not nearest and finding not in self.model.finding_names:
                 raise BadQueryError("Neither the model nor a comparable case has that finding")
-            return [
-                _match(db, rank, distance, case)
-                for rank, (distance, case) in enumerate(nearest, start=1)
-            ]
+            return _matches(db, nearest)
 
 
 def _nearest(
@@ -103,19 +101,19 @@ def _nearest(
     count = 2 * top
     while True:
         found = index.nearest(probes, count, category, patients, finding)
-        kept = list(islice(_standing(db, found, finding), top))
+        kept = list(islice(_standing(db, found, finding, page=max(top, 10)), top))
         if len(kept) == top or len(found) < count:
             return kept
         count *= 4
 
 
 def _standing(
-    db: Connection, found: Sequence[tuple[int, float]], finding: str | None
+    db: Connection, found: Sequence[tuple[int, float]], finding: str | None, page: int
 ) -> Iterator[tuple[float, Case]]:
     """Without the keys that are stale, and the second films of a study."""
     listed = set()
-    for start in range(0, len(found), 32):
-        distances = dict(found[start : start + 32])
+    for start in range(0, len(found), page):
+        distances = dict(found[start : start + page])
         current = cases.with_keys(db, list(distances))
         for key, distance in distances.items():
             case = current.get(key)
@@ -126,6 +124,12 @@ def _standing(
                 yield distance, case
 
 
-def _match(db: Connection, rank: int, distance: float, case: Case) -> Match:
-    priority = studies.priority(db, case.film.study_id, indexed_too=True)
-    return Match(rank, distance, results.of_film(db, case.film.id), priority, findings_of(case))
+def _matches(db: Connection, nearest: Sequence[tuple[float, Case]]) -> list[Match]:
+    studies = listing.outcomes(db, [case.film.study_id for _, case in nearest])
+    matches = []
+    for rank, (distance, case) in enumerate(nearest, start=1):
+        study = {result.film.id: result for result in studies[case.film.study_id]}
+        priorities = (result.assessment.priority for result in study.values())
+        highest = min(priorities, key=list(Priority).index)
+        matches.append(Match(rank, distance, study[case.film.id], highest, findings_of(case)))
+    return matches
