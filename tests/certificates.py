@@ -10,7 +10,7 @@ from triage_node.tls import Credentials
 class Authority:
     def __init__(self, folder, name="authority"):
         self.folder = Path(folder)
-        self.key, self.certificate = self._make(name)
+        self.key, self.certificate = self._make(name, "-addext", "keyUsage=critical,keyCertSign")
 
     def issue(self, name, names="IP:127.0.0.1"):
         """Credentials that trust this authority."""
