@@ -18,7 +18,8 @@ from triage_node.store.answers import Answered, Shown, Source
 from triage_node.training.calibration import fit_calibration
 from triage_node.training.completeness import measure
 from triage_node.training.evaluation import roc
-from triage_node.training.evaluation.figures import measure_finding, measure_priority
+from triage_node.training.evaluation.figures import measure_finding
+from triage_node.training.evaluation.sorting import measure_priority
 from triage_node.training.findings import calibrate_question, questions_about, views_for
 from triage_node.training.labels import weight_column
 from triage_node.training.recalibration import Method, adjust

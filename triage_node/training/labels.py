@@ -1,16 +1,13 @@
 """Labels files: which films there are, and what is known of each."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import charset_normalizer
-
 from triage_node.errors import TriageError
 from triage_node.model.assessment import CHEST_FRONTAL, Side
+from triage_node.training.rows import read_rows
 
 #: The column of a film's weight. `effusion_sampling_weight` holds that of one answer.
 WEIGHT = "sampling_weight"
@@ -21,8 +18,6 @@ _ANSWERS = dict.fromkeys(["1", "true", "yes", "y"], True) | dict.fromkeys(
     ["0", "false", "no", "n"], False
 )
 _UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"}
-_MAX_BYTES = 256 << 20
-_MAX_TITLE_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -110,7 +105,7 @@ def read_labels(paths: Sequence[Path]) -> list[Example]:
 
 
 def _examples(path: Path) -> Iterator[Example]:
-    rows = dict(_rows(path))
+    rows = dict(read_rows(path, as_name))
     if not rows:
         raise TriageError(f"{path} lists no films")
     header = next(iter(rows.values()))
@@ -149,36 +144,6 @@ def _weight(cell: str, name: str, origin: str) -> float:
         if weight == 0 or 1 / _MAX_WEIGHT <= weight <= _MAX_WEIGHT:
             return weight
     raise TriageError(f'{origin}: {name} is "{cell}"; give a weight such as 2.5, or 240 per 12')
-
-
-def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row below the header, with where it stands."""
-    try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise TriageError(f"{path} is over {_MAX_BYTES >> 20} MB; is it a labels file?")
-        text = str(charset_normalizer.from_path(path).best() or "")
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=_separator(path, text))
-        header = next([*map(as_name, row)] for row in reader if "file" in map(as_name, row))
-        if twice := [name for name in header if name and header.count(name) > 1]:
-            raise TriageError(f"{path} has two columns called {twice[0]}; rename one")
-        for row in reader:
-            cells, origin = [cell.strip() for cell in row], f"{path} line {reader.line_num}"
-            if any(cells[len(header) :]):
-                raise TriageError(f"{origin} has more cells than the header; check its quotes")
-            if any(cells) and [*map(as_name, cells)] != header:
-                cells += [""] * (len(header) - len(cells))
-                yield origin, {k: cell for k, cell in zip(header, cells, strict=False) if k}
-    except (OSError, csv.Error) as error:
-        raise TriageError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
-
-
-def _separator(path: Path, text: str) -> str:
-    """The separator that makes the most columns of the header, which has a `file` column."""
-    for line in text.splitlines()[:_MAX_TITLE_ROWS]:
-        splits = {mark: next(csv.reader([line], delimiter=mark)) for mark in ",;\t|"}
-        if marks := [mark for mark, cells in splits.items() if "file" in map(as_name, cells)]:
-            return max(marks, key=lambda mark: len(splits[mark]))
-    raise TriageError(f"{path} has no column called file; save it as CSV, with a header row")
 
 
 def as_name(text: str) -> str:

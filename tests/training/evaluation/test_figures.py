@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.training.evaluation.made import declined, scored
 from triage_node.model.assessment import Side
-from triage_node.training.evaluation import figures
+from triage_node.training.evaluation import figures, sorting
 from triage_node.training.evaluation.bench import COSTS
 from triage_node.training.evaluation.figures import Share
 from triage_node.training.evaluation.predictions import Trial
@@ -36,7 +36,7 @@ def test_figures_of_a_worked_example():
 
 
 def test_priority_table_of_a_worked_example():
-    found = figures.measure_priority([*FILMS, scored(0.99, False, nodule=True)])
+    found = sorting.measure_priority([*FILMS, scored(0.99, False, nodule=True)])
     assert (found.urgent_raised, found.raised) == (Share(2, 3), {"effusion": Share(2, 3)})
     assert (found.normal_raised, found.normal_stat) == (Share(2, 5), Share(0, 5))
 
@@ -46,7 +46,7 @@ def test_declining_films_improves_no_figure(rows):
     def merits(films):
         found, priority = (
             figures.measure_finding("effusion", films),
-            figures.measure_priority(films),
+            sorting.measure_priority(films),
         )
         good = [found.auc, found.sensitivity, found.specificity, priority.urgent_raised.share]
         bad = [found.brier, priority.normal_raised.share, priority.normal_stat.share]

@@ -1,4 +1,4 @@
-"""Statistics of predictions. A figure that the films cannot give is None.
+"""Statistics of findings and their sides. A figure that the films cannot give is None.
 
 A model must gain nothing by declining a hard film, so a declined film counts as the wrong answer,
 whichever that is: a miss below every score, or a false alarm above every score.
@@ -6,15 +6,13 @@ whichever that is: a miss below every score, or a false alarm above every score.
 Counts are of films. Shares, areas and means follow the labels' weights.
 """
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from triage_node.model.assessment import Priority, Side
-from triage_node.model.priority import URGENT
+from triage_node.model.assessment import Side
 from triage_node.training.evaluation import roc
 from triage_node.training.evaluation.bench import COSTS
 from triage_node.training.evaluation.predictions import Prediction
@@ -108,24 +106,6 @@ class SideFigures:
     correct: Share
 
 
-@dataclass(frozen=True)
-class PriorityFigures:
-    """Raised is high or stat. `raised` is of the films with each urgent finding."""
-
-    urgent_raised: Share
-    raised: dict[str, Share]
-    normal_raised: Share
-    normal_stat: Share
-
-
-@dataclass(frozen=True)
-class CategoryFigures:
-    """One row of the confusion matrix."""
-
-    taken_for: dict[str, int]
-    assessed: Share
-
-
 def measure_finding(
     name: str, predictions: Sequence[Prediction], prevalence: float | None = None
 ) -> FindingFigures:
@@ -175,40 +155,6 @@ def measure_side(name: str, predictions: Sequence[Prediction]) -> SideFigures:
     ]
     counts, area = (int(left.sum()), int((~left).sum())), _area(np.array(scores), left)
     return SideFigures(*counts, *area, Share(len(named), len(films)), Share.among(named))
-
-
-def measure_priority(predictions: Sequence[Prediction]) -> PriorityFigures:
-    def raised(names: Sequence[str]) -> Share:
-        weights = np.array([each.example.weight_with(names) for each in predictions])
-        high = np.array(
-            [p.assessment.priority in (Priority.HIGH, Priority.STAT) for p in predictions]
-        )
-        return Share.among(high[weights > 0], weights[weights > 0])
-
-    films = [each for each in predictions if each.example.is_normal and each.example.weight()]
-    normals = [each.assessment.priority for each in films]
-    weights = np.array([each.example.weight() for each in films])
-    return PriorityFigures(
-        urgent_raised=raised(URGENT),
-        raised={name: share for name in URGENT if (share := raised([name])).of},
-        normal_raised=Share.among((p != Priority.ROUTINE for p in normals), weights),
-        normal_stat=Share.among(
-            (p in (Priority.STAT, Priority.NOT_ASSESSED) for p in normals), weights
-        ),
-    )
-
-
-def measure_categories(predictions: Sequence[Prediction]) -> dict[str, CategoryFigures]:
-    rows: dict[str, list[tuple[str, bool]]] = defaultdict(list)
-    for each in predictions:
-        if each.example.category and each.assessment.category:
-            rows[each.example.category].append((each.assessment.category, each.assessed))
-    return {
-        name: CategoryFigures(
-            dict(Counter(guess for guess, _ in row)), Share.among(assessed for _, assessed in row)
-        )
-        for name, row in sorted(rows.items())
-    }
 
 
 def _area(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from triage_node.errors import TriageError
-from triage_node.training.evaluation import figures, roc
+from triage_node.training.evaluation import figures, roc, sorting
 from triage_node.training.evaluation.predictions import Prediction, Trial
 from triage_node.training.labels import Example, finding_names
 
@@ -23,8 +23,8 @@ class Results:
     mean_auc: float | None
     findings: dict[str, figures.FindingFigures]
     sides: dict[str, figures.SideFigures]
-    priority: figures.PriorityFigures | None
-    categories: dict[str, figures.CategoryFigures]
+    priority: sorting.PriorityFigures | None
+    categories: dict[str, sorting.CategoryFigures]
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,8 @@ def _results(
         mean_auc=fmean(areas) if areas else None,
         findings=findings,
         sides={name: side for name, side in sides.items() if side.named.of},
-        priority=figures.measure_priority(predictions) if names else None,
-        categories=figures.measure_categories(predictions),
+        priority=sorting.measure_priority(predictions) if names else None,
+        categories=sorting.measure_categories(predictions),
     )
 
 
