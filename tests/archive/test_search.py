@@ -5,9 +5,10 @@ import pytest
 
 from tests import films
 from tests.exams import admit, assessed, blank, bundled, settle, study_of
+from triage_node.archive.query import from_files, from_store
 from triage_node.archive.search import Archive, Basis, NoQueryFilmError, Order, Region
 from triage_node.errors import TriageError
-from triage_node.imaging import Frame, read_film
+from triage_node.imaging import Frame, read_film, to_jpeg
 from triage_node.model.assessment import CHEST_LATERAL, Assessment, Priority
 from triage_node.store import cases, results
 from triage_node.store.cases import Selection
@@ -147,6 +148,30 @@ def test_region_is_of_the_file_s_picture_however_that_was_cropped_and_turned(tmp
     assert (weights(beside_a_border, Region(0.5, 0.5, 0.2, 0.5)) == plain).mean() > 0.995
     turned = weights(np.rot90(pixels), Region(0.5, 0.6, 0.5, 0.4), PatientOrientation=["F", "R"])
     assert (turned == plain).mean() > 0.995
+
+
+@pytest.mark.parametrize(
+    ("turns", "region"),
+    [(1, Region(0.5, 0.6, 0.5, 0.4)), (2, Region(0.6, 0, 0.4, 0.5)), (3, Region(0, 0, 0.5, 0.4))],
+)
+def test_region_follows_the_turn_that_only_the_pixels_call_for(store, tmp_path, turns, region):
+    model, upright = bundled(), Region(0, 0.5, 0.4, 0.5)
+    path = films.save(films.film(np.rot90(films.chest(), turns)), tmp_path / "film")
+    kept = settle(store, blank(), assessed(histogram=[1])).film
+    store.folder.keep_reduced(kept.digest, to_jpeg(read_film(path).image, 1024))
+    stored = from_store(store, model, Selection(study_uid=[kept.identity.study_uid]))
+
+    expected = upright.weights(model.encoder, Frame())
+    for (film,) in (from_files(store, model, [path]), stored):
+        assert (film.weights(model, region) == expected).mean() > 0.99
+        assert (film.weights(model, upright.in_file(film.frame)) == expected).mean() > 0.99
+
+
+def test_study_is_as_urgent_as_its_most_urgent_film_and_not_its_nearest(store):
+    query, near = add(store, 0.5), add(store, 0.5)
+    settle(store, blank(**study_of(near)), assessed(Priority.HIGH, [0.1, 0.9]))
+    (match,) = search(store, query)
+    assert (match.result.assessment.priority, match.study_priority) == ("routine", "high")
 
 
 def test_region_favours_the_case_that_is_alike_within_it(store, archive):

@@ -1,16 +1,22 @@
 """The films that a search starts from: those of a study in the store, or files."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from triage_node.archive.feed import patient_of
 from triage_node.archive.naming import identity_of
 from triage_node.archive.reencoding import encoded_again
+from triage_node.archive.region import DrawnRegion, Region
 from triage_node.errors import TriageError
-from triage_node.imaging import Frame, UnreadableFilmError, read_film
+from triage_node.imaging import Frame, Image, UnreadableFilmError, from_jpeg, read_film
+from triage_node.imaging.frame import Part
 from triage_node.model.assessment import Finding
 from triage_node.model.model import Model
+from triage_node.model.pose import WRONG_POSES
 from triage_node.store import Store, cases, results
 from triage_node.store.cases import Case, Selection
 from triage_node.words.kernels import Floats
@@ -22,13 +28,20 @@ class NoQueryFilmError(TriageError):
 
 @dataclass(frozen=True, eq=False)
 class QueryFilm:
-    """`patients` are those whose cases are no answer to it."""
+    """`patients` are those whose cases are no answer to it. `image` is None if it is lost."""
 
     histogram: Floats
     category: str
     scores: Mapping[str, Finding]
     frame: Frame
+    image: Callable[[], Image | None]
     patients: Collection[str]
+
+    def weights(self, model: Model, region: Region) -> Floats:
+        """The histogram is of the film as the model put it right, and the region may not be."""
+        image = None if isinstance(region, DrawnRegion) else self.image()
+        frame = self.frame if image is None else _put_right(model, image, self.frame)
+        return region.weights(model.encoder, frame)
 
 
 def from_store(store: Store, model: Model, selection: Selection) -> list[QueryFilm]:
@@ -60,9 +73,9 @@ def _stored(store: Store, model: Model, case: Case) -> QueryFilm | None:
     current = case.dictionary == model.encoder.identity
     if not (fresh := case if current else encoded_again(store, model, case)):
         return None
-    return QueryFilm(
-        fresh.histogram, fresh.category, fresh.scores, fresh.frame, [patient_of(case.film.identity)]
-    )
+    image = partial(_reduced, store.folder.reduced(case.film.digest))
+    patients = [patient_of(case.film.identity)]
+    return QueryFilm(fresh.histogram, fresh.category, fresh.scores, fresh.frame, image, patients)
 
 
 def _file(store: Store, model: Model, path: Path) -> QueryFilm:
@@ -78,8 +91,30 @@ def _file(store: Store, model: Model, path: Path) -> QueryFilm:
     same = [each for each in known if each.study_uid == identity.study_uid]
     patients = [patient_of(each) for each in (identity, *same)]
     return QueryFilm(
-        assessment.histogram, assessment.category, assessment.findings, film.frame, patients
+        assessment.histogram,
+        assessment.category,
+        assessment.findings,
+        film.frame,
+        lambda: film.image,
+        patients,
     )
+
+
+def _reduced(path: Path) -> Image | None:
+    try:
+        return from_jpeg(path.read_bytes())
+    except (OSError, UnreadableFilmError):
+        return None
+
+
+def _put_right(model: Model, image: Image, frame: Frame) -> Frame:
+    """The frame of the image, once the model has turned it."""
+    part, seen = Part(image, frame), model.recognise(image).image
+    if seen is not image:
+        pose = next(pose for pose in WRONG_POSES if np.array_equal(pose.of(image), seen))
+        for _ in range(pose.quarter_turns):
+            part = part.transposed().upside_down()
+    return part.frame
 
 
 def _of_one_category(films: Sequence[QueryFilm]) -> list[QueryFilm]:

@@ -36,11 +36,11 @@ class Region:
             raise TriageError("Give the region as X,Y,W,H, such as 0.1,0.5,0.4,0.4") from None
         return cls(x, y, width, height)
 
-    def in_file(self, frame: Frame) -> Self:
-        """The same region, if this one was given in fractions of the working image."""
+    def in_file(self, frame: Frame) -> "DrawnRegion":
+        """The same region, if this one was given in fractions of the image that the model saw."""
         corners = np.array([[self.x, self.x + self.width], [self.y, self.y + self.height]])
         (left, right), (top, bottom) = np.sort(frame.in_file(*corners)).clip(0, 1).tolist()
-        return type(self)(left, top, right - left, bottom - top)
+        return DrawnRegion(left, top, right - left, bottom - top)
 
     def gaps(self, x: Fractions, y: Fractions) -> Fractions:
         """How far each point lies outside."""
@@ -54,3 +54,7 @@ class Region:
         y, x = (MARGIN + (1 - 2 * MARGIN) * np.concatenate(places)).T
         gaps = self.gaps(*frame.in_file(x, y))
         return np.where(gaps == gaps.min(), _INSIDE, _OUTSIDE).astype(np.float32)
+
+
+class DrawnRegion(Region):
+    """It was drawn on a film that the model had put right, so it has been turned already."""
