@@ -1,6 +1,7 @@
 import pytest
 
-from tests.nodes import Pacs, wait_for
+from tests.exams import blank
+from tests.nodes import Pacs
 from triage_node.delivery.sr import REPORTS
 from triage_node.line import Line
 from triage_node.network import UnavailableError
@@ -8,11 +9,12 @@ from triage_node.peers import Destination
 from triage_node.settings.access import Access
 
 
-def test_close_between_two_requests_is_kept_for_the_next_so_that_it_does_not_wait():
+def test_close_between_two_requests_fails_the_next_without_a_wait():
     with Pacs() as pacs, Line(Access(), Destination.parse(pacs.address)).call(REPORTS) as call:
         pacs.hang_up()
-        wait_for(lambda: not call.is_alive())
-        assert list(call.dimse.msg_queue.queue) == [(None, None)]
+        call.dimse_timeout = 3600
+        assert "Status" not in call.send_c_store(blank(SOPClassUID=REPORTS[0].abstract_syntax))
+        assert not call.is_established
 
 
 def test_line_that_was_cut_makes_no_call():

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 from pynetdicom import evt
 from pynetdicom.association import Association
-from pynetdicom.dimse import DIMSEServiceProvider, _QueueItem
 from pynetdicom.presentation import PresentationContext
 
 from triage_node.network import UnavailableError, associate, hang_up
@@ -36,16 +35,4 @@ class Line:
             hang_up(self._association)
 
     def _connected(self, event: evt.Event) -> None:
-        event.assoc.dimse = _Answers(event.assoc)
         self._association = event.assoc
-
-
-class _Answers(DIMSEServiceProvider):
-    """Keeps every message for the thread that waits for an answer.
-
-    Between requests pynetdicom's own thread polls the same queue. It can take an answer, or the
-    mark that the connection has closed, and the next request then waits out its whole timeout.
-    """
-
-    def get_msg(self, block: bool = False) -> _QueueItem:
-        return super().get_msg(block=True) if block else (None, None)

@@ -5,26 +5,20 @@ import socket
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.metadata import version
+from copy import copy
 from ipaddress import ip_address
-from typing import TypeVar
 
 from pydicom.uid import UID
-from pynetdicom import AE, _config
 from pynetdicom.association import Association
 from pynetdicom.events import EventHandlerType
 from pynetdicom.presentation import PresentationContext
 
 from triage_node.errors import TriageError
+from triage_node.link import IMPLEMENTATION_UID as IMPLEMENTATION_UID
+from triage_node.link import Link
 from triage_node.peers import Destination
 from triage_node.settings.access import Access
-from triage_node.transport import ANSWER_SECONDS, SILENCE_SECONDS, Requestor, describe, shut_down
-
-# PS3.7 D.3.3.2. The UID stays from one release to the next, and is also in the node's files.
-IMPLEMENTATION_UID = UID("2.25.38647415452093886203689000766172002384")
-IMPLEMENTATION_VERSION = f"TRIAGE_{version('triage-node')}"[:16]
-
-_Entity = TypeVar("_Entity", bound=AE)
+from triage_node.transport import ANSWER_SECONDS, describe, shut_down
 
 
 class UnavailableError(TriageError):
@@ -45,17 +39,18 @@ def associate(
     """
     connection, address = connect(access, to)
     with connection:
-        ae = configured(Requestor(access.ae_title, connection))
-        association = ae.associate(
-            address, to.port, list(contexts), to.ae_title, evt_handlers=list(handlers)
-        )
+        association = Link("requestor", connection, (address, to.port))
+        association.requestor.ae_title, association.acceptor.ae_title = access.ae_title, to.ae_title
+        association.requestor.requested_contexts = list(_numbered(contexts))
+        for handler in handlers:
+            association.bind(*handler)
+        association.request()
         if not association.is_established:
-            raise UnavailableError(_why_not(association, ae.transport.fault, bool(access.tls)))
+            raise UnavailableError(_why_not(association, bool(access.tls)))
         try:
             yield association
         except BaseException:
-            hang_up(association)  # a release would wait for the end of what was under way
-            association.kill()
+            association.kill()  # a release would wait for the end of what was under way
             raise
         association.release()
 
@@ -77,21 +72,9 @@ def listen(host: str, port: int, purpose: str) -> socket.socket:
 
 
 def hang_up(association: Association) -> None:
-    """End an association in any state. `abort` would wait for a peer that has stalled."""
+    """End an association in any state, and from any thread."""
     if (transport := association.dul.socket) and (connection := transport.socket):
         shut_down(connection)
-
-
-def configured(ae: _Entity) -> _Entity:
-    # pynetdicom would format every PDU and identifier for a log that nobody keeps.
-    _config.LOG_HANDLER_LEVEL = "none"
-    _config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
-    ae.implementation_class_uid = IMPLEMENTATION_UID
-    ae.implementation_version_name = IMPLEMENTATION_VERSION
-    ae.connection_timeout = ae.acse_timeout = ANSWER_SECONDS
-    ae.dimse_timeout = 30
-    ae.network_timeout = SILENCE_SECONDS
-    return ae
 
 
 def connect(access: Access, to: Destination) -> tuple[socket.socket, str]:
@@ -118,8 +101,14 @@ def connect(access: Access, to: Destination) -> tuple[socket.socket, str]:
         ) from None
 
 
-def _why_not(association: Association, fault: OSError | None, uses_tls: bool) -> str:
-    answer = association.acceptor.primitive
+def _numbered(contexts: Sequence[PresentationContext]) -> Iterator[PresentationContext]:
+    for number, context in enumerate(map(copy, contexts)):
+        context.context_id = 2 * number + 1
+        yield context
+
+
+def _why_not(association: Link, uses_tls: bool) -> str:
+    answer, fault = association.acceptor.primitive, association.transport.fault
     if answer and association.is_rejected:
         return (
             f"it rejected the association ({answer.reason_str}); "

@@ -7,35 +7,36 @@ failed.
 import select
 import socket
 import ssl
+import struct
 import time
 from contextlib import suppress
 
-from pynetdicom import AE, evt
+from pynetdicom import evt
 from pynetdicom.association import Association
 from pynetdicom.transport import T_CONNECT, AddressInformation, AssociationSocket
 
 from triage_node import tls
 
+PDU_HEADER = struct.Struct(">BxL")  # type and length, PS3.8 9.3.2
 PDU_BYTES = 2**20  # what the node announces
 MAX_PDU_BYTES = 2 * PDU_BYTES  # what it bears, since senders differ in what they count
 ANSWER_SECONDS = 10
+RESPONSE_SECONDS = 30
 SILENCE_SECONDS = 60
+
+_BUFFER_BYTES = 2**18
 
 
 class Transport(AssociationSocket):
     """`fault` is the first error on the connection, after which nothing more is read from it."""
 
-    def __init__(
-        self,
-        association: Association,
-        connection: socket.socket,
-        already_read: bytes | bytearray = b"",
-    ) -> None:
+    def __init__(self, association: Association, connection: socket.socket) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection.settimeout(SILENCE_SECONDS)
         self.fault: OSError | None = None
         self._connection = connection
-        self._unread = bytearray(already_read)
+        self._buffer = memoryview(bytearray(_BUFFER_BYTES))
+        self._unread = self._buffer[:0]
         self._used_at = time.monotonic()
         if association.is_acceptor:
             super().__init__(association, client_socket=connection)
@@ -47,16 +48,8 @@ class Transport(AssociationSocket):
     def silent_for(self) -> float:
         return time.monotonic() - self._used_at
 
-    @property
-    def patience(self) -> float:
-        """How long a look for input may wait. pynetdicom looks every millisecond, which for a
-        hundred idle associations takes a whole core. Input ends the wait at once."""
-        return 0.1 if self.silent_for > 1 else 0
-
-    @property
-    def ready(self) -> bool:
-        if not self._is_connected or self.socket is None:
-            return False
+    def has_input(self, within: float) -> bool:
+        """The end of the connection is input too."""
         connection = self._connection
         if self._unread or self.fault or connection.fileno() < 0:
             return True
@@ -64,22 +57,17 @@ class Transport(AssociationSocket):
             return True
         poll = select.poll()
         poll.register(connection, select.POLLIN)
-        return bool(poll.poll(self.patience * 1000))
+        return bool(poll.poll(1000 * max(0, within)))
 
-    def recv(self, nr_bytes: int) -> bytearray:
-        if nr_bytes > MAX_PDU_BYTES:
-            self.cut_off(f"it sent a PDU of {nr_bytes} bytes; the limit is {PDU_BYTES}")
+    def read(self, count: int) -> memoryview:
+        """So many bytes, which the next read overwrites. Raises EOFError or OSError."""
+        if count > MAX_PDU_BYTES:
+            self.cut_off(f"it sent a PDU of {count} bytes; the limit is {PDU_BYTES}")
         if self.fault:
             raise self.fault
-        data = self._unread[:nr_bytes]
-        del self._unread[:nr_bytes]
-        try:
-            while len(data) < nr_bytes and (more := self._connection.recv(nr_bytes - len(data))):
-                data += more
-                self._used_at = time.monotonic()
-        except OSError as error:
-            self.fault = self.fault or error
-            raise
+        if len(self._unread) < count:
+            self._fill(count)
+        data, self._unread = self._unread[:count], self._unread[count:]
         return data
 
     def send(self, bytestream: bytes) -> None:
@@ -87,6 +75,7 @@ class Transport(AssociationSocket):
         self._used_at = time.monotonic()  # a caller that is being answered is not idle
 
     def cut_off(self, cause: str) -> None:
+        """Any thread may call this."""
         self.fault = self.fault or ConnectionAbortedError(cause)
         shut_down(self._connection)
 
@@ -99,28 +88,27 @@ class Transport(AssociationSocket):
 
     def close(self) -> None:
         """`_is_connected` stays set. A requestor that finds it cleared takes it that no connection
-        came about, and does not read a rejection that was quicker than itself."""
+        came about, and does not read a rejection."""
         self._shutdown_socket()
-        if self.socket and self._is_connected:
-            self.socket = None
-            self.event_queue.put("Evt17")  # the connection is closed
 
     def _create_socket(self, address: AddressInformation) -> socket.socket:
         return self._connection
 
-
-class Requestor(AE):
-    """Requests one association, over a connection that is open already."""
-
-    transport: Transport
-
-    def __init__(self, ae_title: str, connection: socket.socket) -> None:
-        super().__init__(ae_title)
-        self._connection = connection
-
-    def _create_socket(self, assoc: Association, *_: object, **__: object) -> Transport:
-        self.transport = Transport(assoc, self._connection)
-        return self.transport
+    def _fill(self, count: int) -> None:
+        if len(self._buffer) < count:
+            self._buffer = memoryview(bytearray(count))
+        held = len(self._unread)
+        self._buffer[:held] = self._unread
+        try:
+            while held < count:
+                if not (more := self._connection.recv_into(self._buffer[held:])):
+                    raise EOFError
+                held += more
+                self._used_at = time.monotonic()
+        except OSError as error:
+            self.fault = self.fault or error
+            raise
+        self._unread = self._buffer[:held]
 
 
 def shut_down(connection: socket.socket) -> None:

@@ -1,9 +1,7 @@
-import tempfile
 from contextlib import ExitStack
 
 import pytest
 import structlog
-from pynetdicom import _config
 
 from tests.exams import bundled
 from tests.nodes import free_port
@@ -13,10 +11,8 @@ from triage_node.settings import Settings
 
 
 @pytest.fixture
-def serve(store, monkeypatch):
+def serve(store):
     """Starts the DICOM server alone, in this process. Takes settings, and returns the port."""
-    monkeypatch.setattr(tempfile, "tempdir", None)
-    monkeypatch.setattr(_config, "STORE_RECV_CHUNKED_DATASET", False)
     with ExitStack() as stack:
 
         def start(**values):

@@ -1,6 +1,5 @@
 """The tables of docs/dicom.md, against a running node: all that they list, and nothing else."""
 
-import tempfile
 from collections import defaultdict
 from importlib.metadata import version
 from itertools import product
@@ -13,7 +12,6 @@ from pynetdicom import (
     AE,
     ALL_TRANSFER_SYNTAXES,
     AllStoragePresentationContexts,
-    _config,
     build_context,
     evt,
 )
@@ -23,7 +21,7 @@ from tests.dicom.queries import identifier, move
 from tests.exams import chest
 from tests.manual import quoted, table
 from tests.nodes import LOOPBACK, Node, free_port, wait_for
-from triage_node import network, transport
+from triage_node import transport
 from triage_node.dicom import acceptor, find, receiver
 from triage_node.dicom.identifier import FIND_MODELS
 from triage_node.dicom.inbox import Inbox
@@ -120,12 +118,10 @@ def node(tmp_path_factory, pacs, film):
 
 
 @pytest.fixture
-def port(title, node, tmp_path, monkeypatch):
+def port(title, node, tmp_path):
     if title != "TRIAGE_INDEX":
         yield node.port
         return
-    monkeypatch.setattr(tempfile, "tempdir", None)
-    monkeypatch.setattr(_config, "STORE_RECV_CHUNKED_DATASET", False)
     settings = Settings(index_port=free_port())
     with Inbox(settings, tmp_path).listening():
         yield settings.index_port
@@ -240,12 +236,12 @@ def test_statuses_and_rejections_are_those_of_the_code(node):
 
 
 def test_limits_are_those_of_the_code():
-    ae = network.configured(AE())
+    answer = f"{transport.ANSWER_SECONDS} s"
     assert {limit: value for limit, value, _ in table(PAGE, "Limit")} == {
         "Associations at once": f"{acceptor.MAX_ASSOCIATIONS}",
-        "Wait for a connection, handshake, request or its acceptance": f"{ae.acse_timeout} s",
-        "Wait for a response": f"{ae.dimse_timeout} s",
-        "Silence in an association": f"{ae.network_timeout} s",
+        "Wait for a connection, handshake, request or its acceptance": answer,
+        "Wait for a response": f"{transport.RESPONSE_SECONDS} s",
+        "Silence in an association": f"{transport.SILENCE_SECONDS} s",
         "Film": f"{MAX_BYTES >> 20} MiB",
         "PDU": f"{transport.MAX_PDU_BYTES >> 20} MiB",
         "Command or query": f"{receiver.MAX_MESSAGE_BYTES >> 20} MiB",

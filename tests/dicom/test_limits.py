@@ -1,13 +1,18 @@
 """Callers that stall, idle, flood or break off."""
 
+import hashlib
 import os
 import resource
 import struct
+import sys
 import threading
 from contextlib import ExitStack, contextmanager, suppress
+from random import Random
 
 import pytest
+from pynetdicom.dsutils import encode
 from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind as Find
+from pynetdicom.sop_class import Verification
 
 from tests.callers import (
     C_FIND,
@@ -15,6 +20,7 @@ from tests.callers import (
     DATA,
     LAST,
     associated,
+    call,
     command,
     connect,
     fragment,
@@ -126,7 +132,15 @@ def test_what_is_no_association_request_is_refused_with_the_cause(serve, logged,
     assert cause in wait_for(lambda: logged("connection refused"))[0]
 
 
-@pytest.mark.parametrize("said", [pdu(1, b"short"), request(calling=b"A\nB"), request(calling=b"")])
+@pytest.mark.parametrize(
+    "said",
+    [
+        pdu(1, b"short"),
+        request(calling=b"A\nB"),
+        request(calling=b""),
+        pdu(1, b"\0\2" + request()[8:]),
+    ],
+)
 def test_malformed_association_request_is_rejected(serve, said):
     with connect(serve()) as connection:
         connection.sendall(said)
@@ -142,8 +156,9 @@ def test_malformed_association_request_is_rejected(serve, said):
         (b"", fragment(COMMAND, bytes(2**16)), "message is larger"),
         (b"", fragment(COMMAND | LAST, b"nonsense"), "malformed"),
         (b"", command(), "without waiting"),
+        (b"", pdu(4, (command()[6:] + fragment(DATA | LAST, b"")[6:]) * 5), "without waiting"),
     ],
-    ids=["pdu", "film", "query", "command", "nonsense", "films begun"],
+    ids=["pdu", "film", "query", "command", "nonsense", "films begun", "films at once"],
 )
 def test_excess_is_cut_off_and_leaves_nothing(
     serve, store, logged, monkeypatch, first, repeated, cause
@@ -179,11 +194,57 @@ def test_broken_transfer_leaves_no_file(serve, store, ending):
     wait_for(lambda: not spool(store) and back_to(*before))
 
 
-def test_sender_that_does_not_wait_for_answers_cannot_fill_the_spool(serve, store, logged):
-    with associated(serve()) as connection, store.write():  # so that no film is answered
-        pour(connection, message(blank()), 20)
-    assert "without waiting" in wait_for(lambda: logged("association broken off"))[0]
-    assert not spool(store)
+def test_sender_that_does_not_wait_for_answers_cannot_fill_the_spool(serve, store):
+    with associated(serve()) as connection:
+        with store.write():  # so that no film is answered
+            connection.sendall(b"".join(message(blank()) for _ in range(20)))
+            assert len(wait_for(lambda: list(store.folder.root.glob("films/*/*")))) == 1
+            assert not spool(store)
+        assert [read_answer(connection).Status for _ in range(20)] == [0] * 20
+
+
+def test_association_takes_one_thread_which_sleeps_while_it_is_idle(serve):
+    port = serve()
+    before = set(threading.enumerate())
+    with call(port, Verification) as association:
+        assert association.send_c_echo().Status == 0
+        (thread,) = set(threading.enumerate()) - before
+        wait_for(lambda: sys._current_frames()[thread.ident].f_code.co_name == "has_input")
+
+
+def test_silent_association_is_aborted(serve, monkeypatch):
+    monkeypatch.setattr("triage_node.dicom.association.SILENCE_SECONDS", 0.05)
+    with associated(serve()) as connection:
+        assert read_pdu(connection)[0] == 7
+
+
+@pytest.mark.parametrize(
+    "said",
+    [pdu(9, b""), pdu(4, b"\0\0"), pdu(4, struct.pack(">LBB", 99, 1, DATA)), request()],
+    ids=["unknown type", "half a fragment", "fragment beyond its PDU", "second request"],
+)
+def test_invalid_pdu_is_answered_with_an_abort(serve, said):
+    with associated(serve()) as connection:
+        connection.sendall(said)
+        assert read_pdu(connection)[0] == 7
+
+
+def test_film_is_kept_whole_under_its_digest_however_it_is_cut_up(serve, store):
+    random = Random(0)
+    with associated(serve()) as connection:
+        for largest in (2**8, 2**14, 2**18, 2**20):
+            whole = encode(blank(ICCProfile=random.randbytes(8 * largest)), True, True)
+            stream, rest = command(), whole
+            while rest:
+                size = random.randint(0, largest)
+                piece, rest = rest[:size], rest[size:]
+                stream += fragment(DATA if rest else DATA | LAST, piece)
+            connection.sendall(stream)
+            assert read_answer(connection).Status == 0
+            (kept,) = store.folder.root.glob("films/*/*")
+            assert kept.read_bytes().endswith(whole)
+            assert kept.stem == hashlib.sha256(kept.read_bytes()).hexdigest()
+            kept.unlink()
 
 
 def test_film_a_little_over_the_limit_gets_a_status_that_says_so(serve, store, monkeypatch):

@@ -1,18 +1,12 @@
-import threading
-
 import pytest
 from pydicom import Dataset
-from pynetdicom import build_context, evt
 from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind as Find
 from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelMove as Move
 from pynetdicom.sop_class import Verification
 
 from tests.callers import C_FIND, CR, associated, call, message, read_answer, read_pdu, send
 from tests.exams import blank
-from tests.nodes import LOOPBACK
-from triage_node.network import UnavailableError, associate
-from triage_node.peers import Destination
-from triage_node.settings.access import Access
+from triage_node.network import UnavailableError
 
 PEERS = [
     "MODALITY@127.0.0.1 store",
@@ -75,14 +69,3 @@ def test_node_answers_to_the_titles_of_the_site_and_no_others(serve):
     for default in ("TRIAGE", "TRIAGE_SIMILAR"):
         with pytest.raises(UnavailableError, match="Called AE title not recognised"):
             offered(port, "VIEWER", default)
-
-
-def test_rejection_is_named_though_it_comes_before_the_caller_looks_for_it(serve):
-    closed = threading.Event()
-    handlers = [
-        (evt.EVT_CONN_CLOSE, lambda _: closed.set()),
-        (evt.EVT_REQUESTED, lambda _: closed.wait(60)),
-    ]
-    to = Destination("OTHER", LOOPBACK, serve())
-    with pytest.raises(UnavailableError, match="Called AE title not recognised"):
-        associate(Access(), to, [build_context(Verification)], handlers).__enter__()

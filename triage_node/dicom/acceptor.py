@@ -5,20 +5,17 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
+from pathlib import Path
 
 import structlog
-from pynetdicom import AE
 from pynetdicom.events import EventHandlerType
 from pynetdicom.pdu import A_ASSOCIATE_RJ, A_ASSOCIATE_RQ
 from pynetdicom.pdu_primitives import A_ASSOCIATE
 from pynetdicom.presentation import PresentationContext
-from pynetdicom.transport import AddressInformation
 
 from triage_node.dicom.association import Accepted
 from triage_node.dicom.lobby import Caller
-from triage_node.dicom.receiver import Receiver
-from triage_node.network import configured
-from triage_node.transport import PDU_BYTES, Transport, describe
+from triage_node.transport import Transport, describe
 
 MAX_ASSOCIATIONS = 200
 IDLE_SECONDS = 2  # after which an association must give way, if there is no other room
@@ -30,6 +27,7 @@ class Rejection(Enum):
     """The result, source and reason of an A-ASSOCIATE-RJ, PS3.8 9.3.4."""
 
     MALFORMED = (1, 2, 1)
+    UNKNOWN_VERSION = (1, 2, 2)
     UNKNOWN_CALLING_TITLE = (1, 1, 3)
     UNKNOWN_CALLED_TITLE = (1, 1, 7)
     BUSY = (2, 3, 2)
@@ -52,11 +50,9 @@ class Offer:
 class Acceptor:
     """`screen` gets a request and the address that it came from, and may raise RejectedError."""
 
-    def __init__(self, screen: Callable[[A_ASSOCIATE, str], Offer]) -> None:
+    def __init__(self, screen: Callable[[A_ASSOCIATE, str], Offer], spool: Path) -> None:
         self._screen = screen
-        self._ae = configured(AE())
-        # pynetdicom would also count those that have given way and are just ending.
-        self._ae.maximum_associations = 2 * MAX_ASSOCIATIONS
+        self._spool = spool
         self._open: set[Transport] = set()
         self._closed = False
         self._change = threading.Condition()
@@ -80,7 +76,7 @@ class Acceptor:
                 about["peer"] = f"{request.calling_ae_title}@{caller.address}"
                 about["called"] = request.called_ae_title
                 offer = self._screen(request, caller.address)
-                if fault := self._run(caller, offer):
+                if fault := self._run(caller, request, offer):
                     log.warning("association broken off", cause=describe(fault), **about)
             except RejectedError as error:
                 log.warning("association rejected", cause=str(error), **about)
@@ -88,26 +84,17 @@ class Acceptor:
             except Exception:
                 log.exception("association failed", **about)
 
-    def _run(self, caller: Caller, offer: Offer) -> OSError | None:
-        association = Accepted(self._ae, "acceptor")
-        association.requestor.address_info = AddressInformation(caller.address, caller.port)
-        local = caller.connection.getsockname()
-        association.acceptor.address_info = AddressInformation.from_tuple(local)
-        association.acceptor.maximum_length = PDU_BYTES
-        association.acceptor.implementation_version_name = self._ae.implementation_version_name
+    def _run(self, caller: Caller, request: A_ASSOCIATE, offer: Offer) -> OSError | None:
+        association = Accepted(caller, self._spool)
         association.acceptor.supported_contexts = list(offer.contexts)
         for handler in offer.handlers:
             association.bind(*handler)
-        transport = Transport(association, caller.connection, caller.request)
-        association.set_socket(transport)
-        association.dimse = receiver = Receiver(association, transport)
 
+        transport = association.transport
         self._seat(transport)
         try:
-            association.start()
-            association.join()
+            association.serve(request)
         finally:
-            receiver.discard()
             with self._change:
                 self._open.remove(transport)
                 self._change.notify()
@@ -130,9 +117,12 @@ def _decode(encoded: bytearray) -> A_ASSOCIATE:
     pdu = A_ASSOCIATE_RQ()
     try:
         pdu.decode(bytes(encoded))
-        return pdu.to_primitive()
+        request = pdu.to_primitive()
     except Exception:
         raise RejectedError(Rejection.MALFORMED, "its request is malformed") from None
+    if pdu.protocol_version != 1:
+        raise RejectedError(Rejection.UNKNOWN_VERSION, "it speaks another version of the protocol")
+    return request
 
 
 def _reject(caller: Caller, rejection: Rejection) -> None:

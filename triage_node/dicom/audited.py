@@ -9,7 +9,7 @@ import structlog
 from pydicom import Dataset
 from pynetdicom.events import Event
 
-from triage_node.dicom.association import wait_until_sent
+from triage_node.dicom.association import is_unwanted
 from triage_node.dicom.identifier import Query
 from triage_node.dicom.status import Status
 from triage_node.errors import TriageError
@@ -18,8 +18,6 @@ from triage_node.store import STORAGE_ERRORS, Store, audit
 from triage_node.store.audit import Disclosure, Inquiry
 from triage_node.store.identity import Identity
 from triage_node.store.matching import BadQueryError
-
-PAGE = 50  # answers between two looks for a C-CANCEL
 
 Response = tuple[Status | Dataset, Dataset | None]
 _Found = TypeVar("_Found")
@@ -74,10 +72,8 @@ def audited(
 def respond(event: Event, responses: Iterable[Response]) -> Iterator[Response]:
     """Pass on the responses to a C-FIND until they end or fail, or the caller cancels."""
     try:
-        for count, response in enumerate(responses, start=1):
-            if count % PAGE == 0:
-                wait_until_sent(event.assoc)
-            if event.is_cancelled:
+        for response in responses:
+            if is_unwanted(event):
                 yield Status.CANCELLED, None
                 return
             yield response

@@ -7,7 +7,6 @@ from pydicom import Dataset
 from pynetdicom.events import Event
 
 from triage_node.dicom.audited import (
-    PAGE,
     FailureError,
     Outcome,
     Response,
@@ -21,6 +20,7 @@ from triage_node.settings import Settings
 from triage_node.store import Store
 from triage_node.store.catalogue import Catalogue, Holder, Instance, Level
 
+PAGE = 50  # answers that are made at a time
 MAX_ANSWERS = 1000
 
 Summary = Callable[[Sequence[Instance]], object]

@@ -1,6 +1,5 @@
 """Where the PACS sends the films that `index` pulls. They never pass the node's own intake."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -8,13 +7,13 @@ from typing import Self
 from uuid import uuid4
 
 from pydicom import Dataset
-from pynetdicom import _config, build_context, evt
+from pynetdicom import build_context, evt
 from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.events import Event
 from pynetdicom.pdu_primitives import A_ASSOCIATE
 
 from triage_node.dicom.acceptor import Acceptor, Offer, RejectedError, Rejection
-from triage_node.dicom.intake import RADIOGRAPHS
+from triage_node.dicom.intake import RADIOGRAPHS, film_of
 from triage_node.dicom.lobby import open_lobby
 from triage_node.dicom.status import Status
 from triage_node.imaging import TRANSFER_SYNTAXES
@@ -35,10 +34,8 @@ class Inbox:
 
     @contextmanager
     def listening(self) -> Iterator[Self]:
-        _config.STORE_RECV_CHUNKED_DATASET = True
-        tempfile.tempdir = str(self._spool)
         with (
-            closing(Acceptor(self._screen)) as acceptor,
+            closing(Acceptor(self._screen, self._spool)) as acceptor,
             open_lobby(self._settings, self._settings.index_port, "pulled films", acceptor.admit),
         ):
             yield self
@@ -65,5 +62,5 @@ class Inbox:
         assert isinstance(event.request, C_STORE)
         if not (path := self._expected.get(event.request.AffectedSOPInstanceUID or "")):
             return Status.NOT_AUTHORIZED.because("This film was not asked for")
-        event.dataset_path.replace(path)
+        film_of(event).path.replace(path)
         return Status.SUCCESS

@@ -11,12 +11,13 @@ from pynetdicom.events import Event
 
 from triage_node import metrics
 from triage_node.dicom.status import Status
-from triage_node.imaging import read_header
+from triage_node.imaging import UnreadableFilmError, read_header
 from triage_node.imaging.dates import taken_before
 from triage_node.logs import cause
 from triage_node.settings import Settings
 from triage_node.store import STORAGE_ERRORS, Store, films
 from triage_node.store.identity import OTHER_MODALITIES, Identity, called_chest, is_processed_copy
+from triage_node.store.spool import Spooled
 
 RADIOGRAPHS = (
     uid.ComputedRadiographyImageStorage,
@@ -68,22 +69,22 @@ class Intake:
             return Outcome.IGNORED, None
         if self._store.folder.disk().spare < 0:
             raise OSError(errno.ENOSPC, "the disk is low")
-        spooled = event.dataset_path
-        header = read_header(spooled)
-        identity, size = Identity.of(header), spooled.stat().st_size
+        film = film_of(event)
+        header = read_header(film.path)
+        identity = Identity.of(header)
         is_capture = uid.SecondaryCaptureImageStorage in kinds
         if is_capture and identity.modality in OTHER_MODALITIES:
             return Outcome.IGNORED, None
 
         chest, is_copy = called_chest(header), is_processed_copy(header)
         is_prior = taken_before(header, time.time() - 3600 * self._settings.prior_hours)
-        digest = self._store.folder.keep_film(spooled)
+        digest = self._store.folder.keep_film(film.path, film.digest)
         with self._store.write() as db:
             film_id = films.admit(
                 db,
                 digest,
                 identity,
-                size=size,
+                size=film.size,
                 called_chest=chest,
                 now=time.time(),
                 quiet_seconds=self._settings.quiet_seconds,
@@ -94,3 +95,11 @@ class Intake:
             return Outcome.DUPLICATE, None
         self._on_job()
         return Outcome.RECEIVED, film_id
+
+
+def film_of(event: Event) -> Spooled:
+    """The file in which a C-STORE's film was received. It is removed when the handler returns."""
+    film = getattr(event.request, "_dataset_file", None)
+    if not isinstance(film, Spooled):
+        raise UnreadableFilmError("the request came without a film")
+    return film

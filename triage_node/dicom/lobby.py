@@ -6,7 +6,6 @@ handshake costs a socket for a few seconds, and no thread or association.
 
 import socket
 import ssl
-import struct
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -19,11 +18,10 @@ import structlog
 from triage_node.loop import Loop
 from triage_node.network import listen
 from triage_node.settings.access import Access
-from triage_node.transport import ANSWER_SECONDS, PDU_BYTES, describe
+from triage_node.transport import ANSWER_SECONDS, PDU_BYTES, PDU_HEADER, describe
 
 PLACES = 256
 
-_PDU_HEADER = struct.Struct(">BxL")  # type and length, PS3.8 9.3.2
 _A_ASSOCIATE_RQ, _TLS_HANDSHAKE = 0x01, 0x16
 
 log = structlog.get_logger()
@@ -53,16 +51,16 @@ class Caller:
         return None
 
     def _missing(self) -> int:
-        if len(self.request) < _PDU_HEADER.size:
-            return _PDU_HEADER.size - len(self.request)
-        kind, length = _PDU_HEADER.unpack_from(self.request)
+        if len(self.request) < PDU_HEADER.size:
+            return PDU_HEADER.size - len(self.request)
+        kind, length = PDU_HEADER.unpack_from(self.request)
         if kind == _TLS_HANDSHAKE:
             raise OSError("it speaks TLS, and the setting tls_certificate is not set")
         if kind != _A_ASSOCIATE_RQ:
             raise OSError("it does not speak DICOM")
         if length > PDU_BYTES:
             raise OSError(f"it sent a PDU of {length} bytes; the limit is {PDU_BYTES}")
-        return _PDU_HEADER.size + int(length) - len(self.request)
+        return PDU_HEADER.size + int(length) - len(self.request)
 
 
 class Lobby(Loop):

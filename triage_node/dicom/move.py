@@ -14,7 +14,7 @@ from pynetdicom.events import Event
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
-from triage_node.dicom.association import is_over
+from triage_node.dicom.association import is_unwanted
 from triage_node.dicom.audited import FailureError, Outcome, audited, disclosures
 from triage_node.dicom.identifier import KEYS, Query
 from triage_node.dicom.progress import Progress
@@ -78,7 +78,7 @@ class Mover:
             return
         try:
             with Line(self.settings, to).call(list(contexts.values())) as association:
-                while progress.remaining and not (event.is_cancelled or is_over(event.assoc)):
+                while progress.remaining and not is_unwanted(event):
                     self._send(event, association, progress.remaining[0], progress)
         except UnavailableError as error:
             log.warning("destination unavailable", destination=str(to), cause=str(error))

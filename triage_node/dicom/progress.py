@@ -9,7 +9,6 @@ from pynetdicom.dimse_primitives import C_MOVE
 from pynetdicom.dsutils import encode
 from pynetdicom.events import Event
 
-from triage_node.dicom.association import is_over
 from triage_node.dicom.audited import FailureError
 from triage_node.dicom.status import Status, error_comment
 from triage_node.store.catalogue import Instance
@@ -70,8 +69,7 @@ class Progress:
             response.ErrorComment = error_comment(comment)  # type: ignore[assignment]
         if self._failed and status is not Status.PENDING:
             response.Identifier = self._list_of_failures()
-        if not is_over(event.assoc):
-            event.assoc.dimse.send_msg(response, event.context.context_id)
+        event.assoc.dimse.send_msg(response, event.context.context_id)
 
     def _list_of_failures(self) -> BytesIO:
         identifier, syntax = Dataset(), self._event.context.transfer_syntax

@@ -1,16 +1,15 @@
 """Who may associate with the node, and for what."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 from pydicom import Dataset
 from pynetdicom import (
     ALL_TRANSFER_SYNTAXES,
     AllStoragePresentationContexts,
-    _config,
     build_context,
     evt,
     sop_class,
@@ -62,12 +61,8 @@ class Service:
 def serving_dicom(
     store: Store, settings: Settings, on_job: Callable[[], None], archive: Archive
 ) -> Iterator[None]:
-    # Films are written as they arrive, unparsed, to a spool from which a rename can move them.
-    _config.STORE_RECV_CHUNKED_DATASET = True
-    tempfile.tempdir = str(store.folder.spool)
-
     services = _services(store, settings, on_job, archive)
-    acceptor = Acceptor(lambda request, address: _screen(settings, services, request, address))
+    acceptor = Acceptor(partial(_screen, settings, services), store.folder.spool)
     with closing(acceptor), open_lobby(settings, settings.port, "DICOM", acceptor.admit):
         yield
 

@@ -105,10 +105,9 @@ class DataFolder:
     def reduced(self, digest: str) -> Path:
         return self.root / "reduced" / digest[:2] / f"{digest}.jpg"
 
-    def keep_film(self, spooled: Path) -> str:
+    def keep_film(self, spooled: Path, digest: str | None = None) -> str:
         """Move a file from the spool to its place, durably, and return its digest."""
-        with spooled.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = digest or hashlib.sha256(spooled.read_bytes()).hexdigest()
         _move_durably(spooled, self.film(digest))
         return digest
 
