@@ -1,9 +1,9 @@
 """The films that the node has acknowledged."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
-from sqlalchemy import Connection, Row, exists, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, exists, insert, select, update
 
 from triage_node.store import jobs, studies
 from triage_node.store.identity import KEYWORDS, Identity
@@ -13,6 +13,12 @@ from triage_node.store.schema import studies as study_table
 SELECT = select(
     films, study_table.c.study_uid, study_table.c.patient_id, study_table.c.issuer
 ).join_from(films, study_table)
+
+# Built once, since to build a statement costs more than to run it.
+_GET = SELECT.where(films.c.id == bindparam("film"))
+_REVIVE = update(films).filter_by(digest=bindparam("known")).values(deleted_at=None)
+_ADD = insert(films).returning(films.c.id)
+_OWN = [name for name in KEYWORDS if name in films.c]
 
 
 @dataclass(frozen=True)
@@ -57,25 +63,24 @@ def admit(
 ) -> int | None:
     """Record a film with its job, and return its id. None if the same file has come before."""
     # If retention had deleted its file, the file is now back.
-    if db.execute(update(films).filter_by(digest=digest).values(deleted_at=None)).rowcount:
+    if db.execute(_REVIVE, {"known": digest}).rowcount:
         return None
-    row = insert(films).values(
-        study_id=studies.touch(db, identity, quiet_at=now + quiet_seconds),
-        digest=digest,
-        size=size,
-        received_at=now,
-        reviewed_at=0,
-        called_chest=called_chest,
-        is_prior=is_prior,
-        **{name: value for name, value in asdict(identity).items() if name in films.c},
-    )
-    film_id: int = db.execute(row.returning(films.c.id)).scalar_one()
+    row = {name: getattr(identity, name) for name in _OWN} | {
+        "study_id": studies.touch(db, identity, quiet_at=now + quiet_seconds),
+        "digest": digest,
+        "size": size,
+        "received_at": now,
+        "reviewed_at": 0,
+        "called_chest": called_chest,
+        "is_prior": is_prior,
+    }
+    film_id: int = db.execute(_ADD, row).scalar_one()
     jobs.add(db, film_id, free_at=now + quiet_seconds if awaits_original else 0)
     return film_id
 
 
 def get(db: Connection, film_id: int) -> StoredFilm:
-    return StoredFilm.from_row(db.execute(SELECT.where(films.c.id == film_id)).one())
+    return StoredFilm.from_row(db.execute(_GET, {"film": film_id}).one())
 
 
 def has_instance(db: Connection, instance_uid: str) -> bool:

@@ -3,11 +3,21 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from triage_node.model.assessment import Priority
 from triage_node.store.identity import Identity
 from triage_node.store.schema import films, jobs, results, studies
+
+# Built once, since to build a statement costs more than to run it.
+_KEY = ("study_uid", "patient_id", "issuer")
+_FIND = select(studies.c.id).filter_by(**{name: bindparam(name) for name in _KEY})
+_ADD = insert(studies).returning(studies.c.id)
+_TOUCH = update(studies).filter_by(id=bindparam("study"))
+_QUIET = select(studies.c.id, studies.c.quiet_at).where(
+    studies.c.quiet_at <= bindparam("now"),
+    ~exists().where(jobs.c.film_id == films.c.id, films.c.study_id == studies.c.id),
+)
 
 
 @dataclass(frozen=True)
@@ -17,17 +27,21 @@ class QuietStudy:
 
 
 def find_or_add(db: Connection, identity: Identity) -> int:
-    key = {name: getattr(identity, name) for name in ("study_uid", "patient_id", "issuer")}
-    if known := db.scalar(select(studies.c.id).filter_by(**key)):
-        return int(known)
-    return int(db.execute(insert(studies).values(key).returning(studies.c.id)).scalar_one())
+    key = _key(identity)
+    return int(db.scalar(_FIND, key) or db.execute(_ADD, key).scalar_one())
 
 
 def touch(db: Connection, identity: Identity, quiet_at: float) -> int:
     """Begin the quiet period of a film's study afresh, and return the study's id."""
-    study_id = find_or_add(db, identity)
-    db.execute(update(studies).filter_by(id=study_id).values(quiet_at=quiet_at))
-    return study_id
+    key = _key(identity)
+    if known := db.scalar(_FIND, key):
+        db.execute(_TOUCH, {"study": known, "quiet_at": quiet_at})
+        return int(known)
+    return int(db.execute(_ADD, {**key, "quiet_at": quiet_at}).scalar_one())
+
+
+def _key(identity: Identity) -> dict[str, str]:
+    return {name: getattr(identity, name) for name in _KEY}
 
 
 def drop_empty(db: Connection, study_ids: Collection[int]) -> None:
@@ -37,9 +51,7 @@ def drop_empty(db: Connection, study_ids: Collection[int]) -> None:
 
 def quiet(db: Connection, now: float) -> list[QuietStudy]:
     """The studies whose quiet period is over, and whose films all have their results."""
-    busy = exists().where(jobs.c.film_id == films.c.id, films.c.study_id == studies.c.id)
-    found = select(studies.c.id, studies.c.quiet_at).where(studies.c.quiet_at <= now, ~busy)
-    return [QuietStudy(*row) for row in db.execute(found)]
+    return [QuietStudy(*row) for row in db.execute(_QUIET, {"now": now})]
 
 
 def any_open(db: Connection) -> bool:
