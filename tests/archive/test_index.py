@@ -111,6 +111,13 @@ def test_erased_case_is_gone_from_results_and_from_the_files(index, tmp_path):
     assert stored not in (tmp_path / "histograms").read_bytes()
 
 
+def test_histograms_cut_under_an_open_index_give_an_error_and_no_distances(index, tmp_path):
+    index.add(entries(histograms(5)))
+    (tmp_path / "histograms").write_bytes(b"cut")
+    with pytest.raises(OSError, match="cannot be read"):
+        keys(index, histograms(1)[0])
+
+
 @pytest.mark.parametrize("name", ["rows", "histograms"])
 def test_index_with_a_cut_file_starts_afresh(index, tmp_path, name):
     index.add(entries(histograms(5)))

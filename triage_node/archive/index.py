@@ -21,8 +21,9 @@ from triage_node.words.kernels import Floats
 _PENALTY = np.float32(0.3)
 #: L1 distance over Hellinger's, as it is for real films.
 _L1_PER_HELLINGER = 1.3
-#: Cases are measured exactly until the last to enter the result lies in the first 1 / _MARGIN.
-_MARGIN, _BLOCK = 6, 64
+#: Cases are measured until the next could enter only if its estimate erred by so many deviations.
+_DOUBT = 4.5
+_BLOCK = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,24 +97,20 @@ class Index:
         terms = [self._terms(probe) for probe in probes]
         estimates = np.full(len(rows), np.inf, np.float32)
         for histogram, weights, beliefs in terms:
-            _scan(rows, *wanted, *_guide(sketch, rows, histogram, weights), beliefs, estimates)
+            scale = _L1_PER_HELLINGER * float(weights @ histogram) ** 0.5
+            guide = sketch.probe(np.sqrt(histogram), weights)
+            _scan(rows, *wanted, *guide, scale, beliefs, estimates)
 
         places, distances = np.empty(0, np.intp), np.empty(0, np.float32)
-        # Until there is a sketch every case is read. In a larger archive more are near.
-        read_so_far, enough = 0, max(FIRST_FIT, 1.5 * len(rows) ** 0.5)
         with self._files.reading() as read:
             for block in _likeliest(estimates):
                 roots, scores = read(block), rows["scores"][block]
                 found = np.min([_distances(roots, scores, *each) for each in terms], axis=0)
                 places, distances = np.append(places, block), np.append(distances, found)
-                best = np.argsort(distances, kind="stable")[:count]
-                read_so_far += len(block)
-                if best.max(initial=-1) >= len(places) - len(block):
-                    enough = max(enough, _MARGIN * read_so_far)
-                places, distances = places[best], distances[best]
-                if read_so_far >= enough:
+                if _suffice(estimates[places], distances, count):
                     break
-        return list(zip(rows["key"][places].tolist(), distances.tolist(), strict=True))
+        best = np.argsort(distances, kind="stable")[:count]
+        return list(zip(rows["key"][places[best]].tolist(), distances[best].tolist(), strict=True))
 
     def _terms(self, probe: Probe) -> tuple[Floats, Floats, NDArray[np.uint8]]:
         weights = np.ones_like(probe.histogram) if probe.weights is None else probe.weights
@@ -144,17 +141,13 @@ def _bits(names: Collection[str]) -> int:
     return sum({1 << (_number(name) >> shift) % 63 for name in names for shift in (0, 16, 32)})
 
 
-def _guide(
-    sketch: Sketch, rows: Rows, histogram: Floats, weights: Floats
-) -> tuple[Floats, float, Floats, float]:
-    """The scan's `probe`, `own`, `energies` and `scale`."""
-    energies = rows["energy"]
-    if weights.min() != weights.max():
-        energies = sketch.weighted_energies(rows["code"], energies, weights)
-    elif weights[0] != 1:
-        energies = energies * weights[0]
-    scale = _L1_PER_HELLINGER * float(weights @ histogram) ** 0.5
-    return *sketch.probe(np.sqrt(histogram), weights), energies, scale
+def _suffice(estimates: Floats, distances: Floats, count: int) -> bool:
+    """Whether the nearest are among these, to judge by how far their rising estimates were off."""
+    if len(distances) < max(count, FIRST_FIT):  # until there is a sketch every case is read
+        return False
+    errors = distances - estimates
+    least_to_come = estimates[-1] + errors.mean() - _DOUBT * errors.std()
+    return bool(least_to_come >= np.partition(distances, count - 1)[count - 1])
 
 
 def _likeliest(estimates: Floats) -> Iterator[NDArray[np.intp]]:
@@ -187,7 +180,7 @@ def _scan(
     findings: int,
     probe: Floats,
     own: float,
-    energies: Floats,
+    usual: float,
     scale: float,
     beliefs: NDArray[np.uint8],
     estimates: Floats,
@@ -198,7 +191,7 @@ def _scan(
         for patient in patients:
             wanted &= row.patient != patient
         if wanted:
-            squared = np.float32(own) + energies[i]
+            squared = np.float32(own) + np.float32(usual) * row.energy
             for k in range(len(probe)):  # a constant bound would be unrolled, not vectorised
                 squared += probe[k] * np.float32(row.code[k])
             distance = np.float32(scale) * np.sqrt(max(squared, np.float32(0)))

@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numba import types
 from numpy.typing import NDArray
 
 from triage_node.archive.sketch import LENGTH, Sketch
+from triage_node.words.jit import compiled
 from triage_node.words.kernels import Floats
 
 Rows = NDArray[Any]
@@ -40,6 +42,10 @@ _GROWTH = 1 << 14  # rows at a time, so that readers seldom need a new mapping
 #: The sketch is fitted when there are so many cases, and again at four times as many.
 FIRST_FIT = 384
 _SAMPLE, _CHUNK = 4096, 1024
+
+_pread = types.ExternalFunction(
+    "pread", types.intp(types.intc, types.uintp, types.uintp, types.int64)
+)
 
 
 class Files:
@@ -150,9 +156,19 @@ class RootReader:
 
     def __call__(self, places: NDArray[np.intp]) -> NDArray[np.uint16]:
         roots = np.empty((len(places), self._bins), np.uint16)
-        for row, place in zip(roots, places.tolist(), strict=True):
-            os.preadv(self._descriptor, [row.data], place * row.nbytes)
+        if not _read(self._descriptor, places, roots):
+            raise OSError("the index's histograms cannot be read in full")
         return roots
+
+
+@compiled
+def _read(descriptor: int, places: NDArray[np.intp], roots: NDArray[np.uint16]) -> bool:
+    """In Python each read would give up the GIL, and in a busy node wait to have it back."""
+    for i in range(len(places)):
+        row = roots[i]
+        if _pread(descriptor, row.ctypes.data, row.nbytes, places[i] * row.nbytes) != row.nbytes:
+            return False
+    return True
 
 
 def _blank(path: Path, start: int, size: int, places: NDArray[np.intp]) -> None:

@@ -43,21 +43,11 @@ class Sketch:
         codes = np.rint(centred @ self.axes.T / self.steps).clip(-127, 127).astype(np.int8)
         return codes, np.einsum("ij,ij->i", centred, centred)
 
-    def probe(self, roots: Floats, weights: Floats) -> tuple[Floats, float]:
-        """The squared distance to a case is about `probe · code + own + the case's energy`."""
+    def probe(self, roots: Floats, weights: Floats) -> tuple[Floats, float, float]:
+        """The squared distance to a case is about `probe · code + own + usual × its energy`.
+
+        A case's energy is taken to lie evenly over the bins, however these are weighted.
+        """
         centred = roots - self.mean
         along = np.einsum("ij,j", self.axes, weights * centred)  # too small to wake BLAS's threads
-        return -2 * self.steps * along, float(weights @ centred**2)
-
-    def weighted_energies(
-        self, codes: NDArray[np.int8], energies: Floats, weights: Floats
-    ) -> Floats:
-        """The energies as they are when the bins have these weights."""
-        usual = np.float32(weights.mean())
-        axes = self.axes * self.steps[:, None]
-        excess = (axes * (weights - usual)) @ axes.T
-        weighted = energies * usual
-        for start in range(0, len(codes), 4096):
-            part = codes[start : start + 4096].astype(np.float32)
-            weighted[start : start + 4096] += np.einsum("ij,ij->i", part @ excess, part)
-        return weighted
+        return -2 * self.steps * along, float(weights @ centred**2), float(weights.mean())
