@@ -27,7 +27,7 @@ IMPLEMENTATION_UID = UID("2.25.38647415452093886203689000766172002384")
 IMPLEMENTATION_VERSION = f"TRIAGE_{version('triage-node')}"[:16]
 
 _PDU_TYPES, _P_DATA_TF = range(1, 8), 4
-_FRAGMENT_HEADER = struct.Struct(">LB")  # length and presentation context, PS3.8 9.3.5.1
+FRAGMENT_HEADER = struct.Struct(">LB")  # length and presentation context, PS3.8 9.3.5.1
 _REQUESTED, _ESTABLISHED, _ENDING = "Sta3", "Sta6", "Sta13"
 _CLOSED, _INVALID_PDU = "Evt17", "Evt19"
 
@@ -153,8 +153,8 @@ class Link(Association):
 
 def _fragments(body: memoryview) -> Iterator[tuple[int, memoryview]]:
     while body:
-        length, context_id = _FRAGMENT_HEADER.unpack_from(body)
+        length, context_id = FRAGMENT_HEADER.unpack_from(body)
         if not 1 <= length <= len(body) - 4:
             raise ValueError(length)
-        yield context_id, body[_FRAGMENT_HEADER.size : 4 + length]
+        yield context_id, body[FRAGMENT_HEADER.size : 4 + length]
         body = body[4 + length :]

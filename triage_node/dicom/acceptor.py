@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 from pathlib import Path
 
 import structlog
@@ -72,7 +73,7 @@ class Acceptor:
         about = {"peer": caller.address}
         with caller.connection:
             try:
-                request = _decode(caller.request)
+                request = _decode(bytes(caller.request))
                 about["peer"] = f"{request.calling_ae_title}@{caller.address}"
                 about["called"] = request.called_ae_title
                 offer = self._screen(request, caller.address)
@@ -113,10 +114,12 @@ class Acceptor:
             self._open.add(transport)
 
 
-def _decode(encoded: bytearray) -> A_ASSOCIATE:
+@lru_cache(maxsize=8)
+def _decode(encoded: bytes) -> A_ASSOCIATE:
+    """A sender makes the same request each time, and often lists over a hundred contexts in it."""
     pdu = A_ASSOCIATE_RQ()
     try:
-        pdu.decode(bytes(encoded))
+        pdu.decode(encoded)
         request = pdu.to_primitive()
     except Exception:
         raise RejectedError(Rejection.MALFORMED, "its request is malformed") from None

@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 import structlog
-from pydicom.uid import UID
 from pynetdicom.dimse_messages import C_STORE_RQ
-from pynetdicom.dimse_primitives import C_STORE
-from pynetdicom.dsutils import create_file_meta, encode_file_meta
+from pynetdicom.dimse_primitives import C_STORE, DimsePrimitiveType
 from pynetdicom.pdu_primitives import P_DATA
 
 from triage_node import metrics
+from triage_node.dicom import encoding
 from triage_node.dicom.intake import Outcome
 from triage_node.dicom.status import Status, error_comment
 from triage_node.imaging import UnreadableFilmError, limits
-from triage_node.link import Link, Messages
+from triage_node.link import FRAGMENT_HEADER, Link, Messages
 from triage_node.logs import cause
 from triage_node.store.spool import Spooled
 
@@ -23,7 +21,6 @@ MAX_MESSAGE_BYTES = 2**20  # for whatever is kept in memory: commands and identi
 MAX_UNANSWERED = 4  # the node negotiates no asynchronous operations, so one is the rule
 
 _COMMAND, _LAST = 0b01, 0b10  # the bits of a fragment's first byte, PS3.8 E.2
-_PREAMBLE = bytes(128) + b"DICM"
 _IMPATIENT = "it sends requests without waiting for the answers"
 
 log = structlog.get_logger()
@@ -70,6 +67,14 @@ class Receiver(Messages):
         except Exception as error:
             self._transport.cut_off(f"it sent a malformed message ({cause(error)})")
 
+    def send_msg(self, primitive: DimsePrimitiveType, context_id: int) -> None:
+        if isinstance(primitive, C_STORE) and primitive.Status == Status.SUCCESS:
+            fragment = bytes([_COMMAND | _LAST]) + encoding.success(primitive)
+            if not 0 < self.maximum_pdu_size < FRAGMENT_HEADER.size + len(fragment):
+                self.dul.send_pdu(_data(context_id, fragment))
+                return
+        super().send_msg(primitive, context_id)
+
     def discard(self) -> None:
         """Remove the files that no handler has dealt with. None of them was acknowledged."""
         while self._files:
@@ -81,14 +86,13 @@ class Receiver(Messages):
             limit = MAX_MESSAGE_BYTES >> 20
             raise _ExcessError(f"its message is larger than the limit of {limit} MiB")
         # One at a time, since pynetdicom drops what follows the end of a message in a PDU.
-        single = P_DATA()
-        single.presentation_data_value_list.append((context_id, fragment))
-        super().receive_primitive(single)
+        super().receive_primitive(_data(context_id, fragment))
         if isinstance(self.message, C_STORE_RQ):  # its command is whole, and a film follows
             request, self.message = self.message.message_to_primitive(), None
             assert isinstance(request, C_STORE)
             self._transfer = _Transfer(request, context_id)
-            self._write(self._transfer, self._file_header(self._transfer))
+            syntax = self.assoc._accepted_cx[context_id].transfer_syntax[0]
+            self._write(self._transfer, encoding.file_header(request, syntax))
 
     def _continue(self, transfer: _Transfer, fragment: bytes) -> None:
         if fragment[0] & _COMMAND:
@@ -107,14 +111,6 @@ class Receiver(Messages):
                 self.send_msg(transfer.refusal, transfer.context_id)
             else:
                 self.msg_queue.put((transfer.context_id, transfer.request))
-
-    def _file_header(self, transfer: _Transfer) -> bytes:
-        meta = create_file_meta(
-            sop_class_uid=cast(UID, transfer.request.AffectedSOPClassUID),
-            sop_instance_uid=cast(UID, transfer.request.AffectedSOPInstanceUID),
-            transfer_syntax=self.assoc._accepted_cx[transfer.context_id].transfer_syntax[0],
-        )
-        return _PREAMBLE + encode_file_meta(meta)
 
     def _write(self, transfer: _Transfer, data: bytes) -> None:
         try:
@@ -146,3 +142,9 @@ class Receiver(Messages):
             transfer.file.close()
         log.error("film refused", peer=self.assoc.requestor.ae_title, cause=comment)
         metrics.STORES.labels(outcome).inc()
+
+
+def _data(context_id: int, fragment: bytes) -> P_DATA:
+    data = P_DATA()
+    data.presentation_data_value_list.append((context_id, fragment))
+    return data

@@ -5,13 +5,15 @@ import re
 import zlib
 from contextlib import suppress
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from pydicom import Dataset, dcmread, uid
-from pydicom.errors import BytesLengthException
+from pydicom.dataelem import RawDataElement
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.multival import MultiValue
+from pydicom.tag import Tag
 
 from triage_node.imaging.charsets import register_character_sets
 from triage_node.imaging.errors import UnreadableFilmError, unreadable_if_raises
@@ -20,7 +22,9 @@ from triage_node.imaging.limits import check_bytes
 
 DAYS_IN = {"D": 1, "W": 7, "M": 365.25 / 12, "Y": 365.25}
 OLDEST_YEARS = 125
-BINARY_NUMBERS = {"AT", "FD", "FL", "SL", "SS", "SV", "UL", "US", "UV"}
+NUMBER_BYTES = {"AT": 4, "FD": 8, "FL": 4, "SL": 4, "SS": 2, "SV": 8, "UL": 4, "US": 2, "UV": 8}
+
+_tag = cache(Tag)  # to find a keyword's takes longer than to find its element
 
 register_character_sets()
 
@@ -49,11 +53,11 @@ def read_dicom(path: Path, *, pixels: bool) -> Dataset:
 
 def _drop_broken_numbers(dataset: Dataset) -> None:
     """A value whose length does not fit its VR would raise wherever it was first looked at."""
-    for tag in [element.tag for element in dataset.values() if element.VR in BINARY_NUMBERS]:
-        try:
-            dataset[tag]
-        except BytesLengthException:
-            del dataset[tag]
+    for raw in list(dataset.values()):
+        if isinstance(raw, RawDataElement) and len(raw.value or b"") % NUMBER_BYTES.get(
+            raw.VR or "", 1
+        ):
+            del dataset[raw.tag]
 
 
 def _check_inflated_size(file: BinaryIO) -> None:
@@ -70,8 +74,7 @@ def _check_inflated_size(file: BinaryIO) -> None:
 def values(header: Dataset, keyword: str) -> list[Any]:
     """An attribute's values: none if it is absent, empty or cannot be parsed."""
     with suppress(Exception):  # pydicom parses on first use, and fails in many ways
-        element = header[keyword]
-        if not element.is_empty:
+        if (tag := _tag(keyword)) in header and not (element := header[tag]).is_empty:
             many = isinstance(element.value, MultiValue | list) or element.VR == "SQ"
             return list(element.value) if many else [element.value]
     return []
