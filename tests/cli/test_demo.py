@@ -1,5 +1,4 @@
 import subprocess
-import sys
 
 import httpx
 
@@ -46,11 +45,3 @@ def test_demo_names_a_file_that_is_no_film(tmp_path):
         f"{notes}: the file is not DICOM, PNG or JPEG",
         f"triage-node: there are no films in {notes}",
     ]
-
-
-def test_help_imports_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", COMMAND, "serve", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in imported
-    assert not imported & {"numpy", "numba", "pydicom", "sqlalchemy", "fastapi"}

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 import warnings
 
@@ -53,6 +55,10 @@ app.add_typer(user.app, name="user")
 
 def main() -> None:
     warnings.filterwarnings("ignore", module="pydicom")  # they quote a film's values
+    # The libraries are a great many objects. To search them for garbage while they load, and
+    # again on the way out, took a third of a short command's time.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except TriageError as error:
