@@ -1,17 +1,15 @@
 """Learning the words, from patches sampled without regard to labels."""
 
-from collections.abc import Sequence
-from dataclasses import astuple
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
-from threadpoolctl import threadpool_limits
 
 from triage_node.errors import TriageError
 from triage_node.imaging import UnreadableFilmError, read_image
+from triage_node.training.kmeans import k_means
 from triage_node.training.labels import Example
 from triage_node.training.views import fault, stamp, unreadable
 from triage_node.training.workshop import Workshop
@@ -21,7 +19,7 @@ from triage_node.words.scale import Scale, inside, pyramid
 
 _FILMS = 500
 _PATCHES_PER_WORD = 100
-_ROUNDS = 15
+ROUNDS = 15
 
 
 def learn_dictionaries(
@@ -36,7 +34,7 @@ def learn_dictionaries(
 def _learn(
     films: Sequence[Example], scales: Sequence[Scale], workshop: Workshop
 ) -> tuple[Dictionary, ...]:
-    read = workshop.reading(partial(_sample, scales, len(films)))
+    read = workshop.reading(partial(sample_sites, scales, len(films)))
 
     def sample(index: int) -> list[Sites] | str:
         try:
@@ -50,15 +48,15 @@ def _learn(
     samples = [result for result in results if not isinstance(result, str)]
 
     def cluster(index: int) -> Dictionary:
-        parts = zip(*(astuple(sample[index]) for sample in samples), strict=True)
-        return _cluster(scales[index], Sites(*map(np.concatenate, parts)), workshop.seed + index)
+        sites = joined(sample[index] for sample in samples)
+        return _cluster(scales[index], sites, workshop.seed + index)
 
-    # Sums split over threads depend on their number, and the model would with them.
-    with threadpool_limits(1):
-        return tuple(workshop.each("Learning words", cluster, range(len(scales))))
+    return tuple(workshop.each("Learning words", cluster, range(len(scales))))
 
 
-def _sample(scales: Sequence[Scale], films: int, path: Path, seed: Sequence[int]) -> list[Sites]:
+def sample_sites(
+    scales: Sequence[Scale], films: int, path: Path, seed: Sequence[int]
+) -> list[Sites]:
     """One film's share of the patches, at each scale."""
     random, sites = np.random.default_rng(seed), []
     for scale, level in zip(scales, pyramid(read_image(path), scales), strict=True):
@@ -68,8 +66,13 @@ def _sample(scales: Sequence[Scale], films: int, path: Path, seed: Sequence[int]
     return sites
 
 
+def joined(samples: Iterable[Sites]) -> Sites:
+    """The sites of several films, without those whose patch has one grey value."""
+    parts = ([part[sites.varied] for part in vars(sites).values()] for sites in samples)
+    return Sites(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 def _cluster(scale: Scale, sites: Sites, seed: int) -> Dictionary:
-    sites = Sites(*(part[sites.varied] for part in astuple(sites)))
     if len(sites.descriptors) < 2 * max(scale.words, scale.components):
         raise TriageError(f"the films are too flat to learn {scale.words} words from")
     pca = PCA(scale.components, svd_solver="covariance_eigh").fit(sites.descriptors)
@@ -78,6 +81,4 @@ def _cluster(scale: Scale, sites: Sites, seed: int) -> Dictionary:
     projection = Projection(
         scale, *(np.ascontiguousarray(part, np.float32) for part in (axes, pca.mean_ @ axes, grey))
     )
-    with threadpool_limits(1, "openmp"):  # OpenMP's limit is each thread's own
-        means = KMeans(scale.words, init="random", n_init=1, max_iter=_ROUNDS, random_state=seed)
-        return Dictionary(projection, means.fit(projection.points(sites)).cluster_centers_)
+    return Dictionary(projection, k_means(projection.points(sites), scale.words, ROUNDS, seed))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import joblib
 from rich.console import Console
 from rich.progress import track
+from threadpoolctl import threadpool_limits
 
 import triage_node
 from triage_node.errors import TriageError
@@ -59,7 +60,10 @@ class Workshop:
         if not self.console.is_terminal:
             self.say(f"{task} ({len(items):,})")
         quiet = not self.console.is_terminal
-        yield from track(results, f"{task:<28}", len(items), console=self.console, disable=quiet)
+        title = f"{task:<28}"
+        # BLAS's own threads would spin between films, and their number would show in its sums.
+        with threadpool_limits(1):
+            yield from track(results, title, len(items), console=self.console, disable=quiet)
 
     def say(self, text: str) -> None:
         self.console.print(text, markup=False, highlight=False, soft_wrap=True)
@@ -88,7 +92,7 @@ class Workshop:
     def _code(self) -> str:
         """Another release may read or encode a film otherwise, so it remembers apart."""
         package = Path(triage_node.__file__).parent
-        parts = ("imaging/*.py", "words/*.py", "training/dictionaries.py")
+        parts = ("imaging/*.py", "words/*.py", "training/dictionaries.py", "training/kmeans.py")
         sources = sorted(path for part in parts for path in package.glob(part))
         return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
