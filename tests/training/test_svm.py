@@ -59,3 +59,19 @@ def test_out_of_fold_values_do_not_depend_on_the_fold_s_own_labels():
     assert values.shape == (2, 100, 2)
     np.testing.assert_allclose(values[:, folds == 2, 0], values[:, folds == 2, 1], atol=1e-5)
     assert not np.allclose(values[:, folds == 1, 0], values[:, folds == 1, 1], atol=1e-2)
+
+
+def test_residuals_that_are_not_kept_count_as_zeros():
+    (taught, answers), (new, _) = films(100, 0), films(20, 1)
+    kept, recipe = np.arange(20) % 3 > 0, SvmRecipe(residual_weight=1)
+    zeroed = Encoding(taught.histogram, taught.residuals * kept)
+    masked, plain, whole = (
+        gram.machine(gram.solve([Question(answers, 1)], gamma=1), gram.tops()).decide(new)
+        for gram in (
+            Gram(taught, recipe, Workshop(), kept),
+            Gram(zeroed, recipe, Workshop()),
+            Gram(taught, recipe, Workshop()),
+        )
+    )
+    np.testing.assert_array_equal(masked, plain)
+    assert not np.allclose(masked, whole, atol=0.01)

@@ -41,7 +41,7 @@ def learn_side(
     encoded = encodings.stacked("Encoding for sides", views, residuals=recipe.residual_weight > 0)
     kernel = SvmRecipe(residual_weight=recipe.residual_weight)
     halves = _halves(encodings.encoder, *recipe.side_regions.get(name, (0, 0)))
-    grams = [Gram(_only(half, encoded, encodings.encoder), kernel, workshop) for half in halves]
+    grams = [_gram(half, encoded, kernel, encodings) for half in halves]
     left, right = (gram.matrix(gamma=1) for gram in grams)
 
     signs = np.outer([1, -1], [_SIGNS[film.side(name)] for film in films]).ravel()
@@ -89,9 +89,11 @@ def _halves(encoder: Encoder, top: float, gap: float) -> tuple[Mask, Mask]:
     return (down >= top) & (across > 0.5 + gap), (down >= top) & (across <= 0.5 - gap)
 
 
-def _only(words: Mask, films: Encoding, encoder: Encoder) -> Encoding:
-    residuals = np.repeat(words, encoder.widths)[: films.residuals.shape[1]]
-    return Encoding(films.histogram * words, np.where(residuals, films.residuals, 0))
+def _gram(words: Mask, films: Encoding, kernel: SvmRecipe, encodings: Encodings) -> Gram:
+    """Of these words only. The residuals are too large to copy."""
+    kept = np.repeat(words, encodings.encoder.widths)[: films.residuals.shape[1]]
+    films = Encoding(films.histogram * words, films.residuals)
+    return Gram(films, kernel, encodings.workshop, kept)
 
 
 def _ridge(matrix: Floats, answers: Floats, taught: Mask, penalty: float) -> Floats:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
+import joblib
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import SVC
@@ -20,6 +22,8 @@ MAX_FILMS = 6000
 #: Points in the table of each bin. The χ² term is smooth, and needs fewer.
 _KNOTS = {Kernel.INTERSECTION: 16, Kernel.ADDITIVE_CHI2: 8}
 _ROWS, _COLUMNS = 256, 4096
+#: Each SVM in training has a copy of the matrix. However many cores there are, they share this.
+_COPIES_BYTES = 2 << 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,18 +52,25 @@ class Solution:
 
 
 class Gram:
-    """The kernel between every two of some films."""
+    """The kernel between every two of some films. `kept` marks the residuals that it sees."""
 
-    def __init__(self, films: Encoding, recipe: SvmRecipe, workshop: Workshop) -> None:
+    def __init__(
+        self,
+        films: Encoding,
+        recipe: SvmRecipe,
+        workshop: Workshop,
+        kept: NDArray[np.bool_] | bool = True,
+    ) -> None:
         self.films, self.recipe, self.workshop = films, recipe, workshop
         count = len(films.histogram)
         self._sums = np.empty((count, count), np.float32)
         for _ in workshop.each("Comparing films", self._compare, range(0, count, _ROWS)):
             pass
         self._linear = np.zeros_like(self._sums)
-        for start in range(0, films.residuals.shape[1], _COLUMNS):
-            part = films.residuals[:, start : start + _COLUMNS].astype(np.float32)
-            part = part[:, part.any(axis=0)]
+        self._kept = kept & films.residuals.any(axis=0)
+        for start in range(0, len(self._kept), _COLUMNS):
+            columns = slice(start, start + _COLUMNS)
+            part = films.residuals[:, columns].compress(self._kept[columns], 1).astype(np.float32)
             self._linear += part @ part.T
         self._linear *= recipe.residual_weight
 
@@ -69,7 +80,8 @@ class Gram:
     def solve(self, questions: Sequence[Question], gamma: float) -> Solution:
         gamma /= float(self._sums.mean()) or 1
         matrix = self.matrix(gamma)
-        solved = self.workshop.each("Training SVMs", lambda q: _solve(matrix, q), questions)
+        threads = min(joblib.cpu_count(), _COPIES_BYTES // (2 * matrix.nbytes) or 1)
+        solved = self.workshop.each("Training SVMs", partial(_solve, matrix), questions, threads)
         weights, bias = zip(*solved, strict=True)
         return Solution(np.array(weights, np.float32), np.array(bias, np.float32), gamma)
 
@@ -106,6 +118,7 @@ class Gram:
         for start in range(0, len(histograms), _ROWS):
             rows = slice(start, start + _ROWS)
             linear += weights[:, rows] @ self.films.residuals[rows].astype(np.float32)
+        linear[:, ~self._kept] = 0
         return Machine(part, linear * np.float32(self.recipe.residual_weight), solution.bias)
 
     def tops(self) -> Floats:
@@ -126,7 +139,10 @@ def _solve(matrix: Floats, question: Question) -> tuple[Floats, float]:
         return weights, 0.0
     shares[yes] *= question.cost / shares[yes].sum()
     shares[~yes] /= shares[~yes].sum()
-    svm = SVC(C=question.c, kernel="precomputed")
-    svm.fit(matrix[known].take(known, axis=1), yes, sample_weight=shares / shares.mean())
+    # Row by row into the doubles that libsvm reads, so that there is one copy and not three.
+    rows = (matrix[row].take(known) for row in known)
+    among = np.fromiter(rows, np.dtype((float, len(known))), len(known))
+    svm = SVC(C=question.c, kernel="precomputed", cache_size=16)
+    svm.fit(among, yes, sample_weight=shares / shares.mean())
     weights[known[svm.support_]] = svm.dual_coef_[0]
     return weights, float(svm.intercept_[0])
