@@ -3,7 +3,7 @@ import json
 from dataclasses import asdict
 from importlib import import_module
 
-TIMED = ["decode", "encode", "end_to_end", "intake", "search", "worklist"]
+TIMED = ["decode", "encode", "end_to_end", "intake", "search", "train", "worklist"]
 #: These measure accuracy. They take many minutes, so they run only when named.
 STUDIES = ["ablation", "evidence", "relevance"]
 
