@@ -152,19 +152,25 @@ def test_region_is_of_the_file_s_picture_however_that_was_cropped_and_turned(tmp
 
 @pytest.mark.parametrize(
     ("turns", "region"),
-    [(1, Region(0.5, 0.6, 0.5, 0.4)), (2, Region(0.6, 0, 0.4, 0.5)), (3, Region(0, 0, 0.5, 0.4))],
+    [
+        (0, Region(0, 0.5, 0.4, 0.5)),
+        (1, Region(0.5, 0.6, 0.5, 0.4)),
+        (2, Region(0.6, 0, 0.4, 0.5)),
+        (3, Region(0, 0, 0.5, 0.4)),
+    ],
 )
 def test_region_follows_the_turn_that_only_the_pixels_call_for(store, tmp_path, turns, region):
     model, upright = bundled(), Region(0, 0.5, 0.4, 0.5)
     path = films.save(films.film(np.rot90(films.chest(), turns)), tmp_path / "film")
-    kept = settle(store, blank(), assessed(histogram=[1])).film
-    store.folder.keep_reduced(kept.digest, to_jpeg(read_film(path).image, 1024))
+    image = read_film(path).image
+    kept = settle(store, blank(), model.assess(image)).film
+    store.folder.keep_reduced(kept.digest, to_jpeg(image, 1024))
     stored = from_store(store, model, Selection(study_uid=[kept.identity.study_uid]))
 
     expected = upright.weights(model.encoder, Frame())
     for (film,) in (from_files(store, model, [path]), stored):
-        assert (film.weights(model, region) == expected).mean() > 0.99
-        assert (film.weights(model, upright.in_file(film.frame)) == expected).mean() > 0.99
+        assert (film.weights(model.encoder, region) == expected).mean() > 0.99
+        assert (film.weights(model.encoder, upright.in_file(film.frame)) == expected).mean() > 0.99
 
 
 def test_study_is_as_urgent_as_its_most_urgent_film_and_not_its_nearest(store):

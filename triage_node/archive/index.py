@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from triage_node.archive.rows import FIRST_FIT, ONE, ROW, SCORES, Files, Rows
-from triage_node.archive.sketch import Sketch
 from triage_node.model.assessment import Finding
 from triage_node.words.jit import compiled
 from triage_node.words.kernels import Floats

@@ -16,10 +16,14 @@ from triage_node.imaging import Frame, Image, UnreadableFilmError, from_jpeg, re
 from triage_node.imaging.frame import Part
 from triage_node.model.assessment import Finding
 from triage_node.model.model import Model
-from triage_node.model.pose import WRONG_POSES
+from triage_node.model.pose import WRONG_POSES, Pose
 from triage_node.store import Store, cases, results
 from triage_node.store.cases import Case, Selection
+from triage_node.words.encoder import Encoder
 from triage_node.words.kernels import Floats
+
+#: In L1, a film's reduced copy lies about 0.1 from it, and about 1.7 when it is turned.
+_SAME_POSE = 0.4
 
 
 class NoQueryFilmError(TriageError):
@@ -37,11 +41,14 @@ class QueryFilm:
     image: Callable[[], Image | None]
     patients: Collection[str]
 
-    def weights(self, model: Model, region: Region) -> Floats:
+    def weights(self, encoder: Encoder, region: Region) -> Floats:
         """The histogram is of the film as the model put it right, and the region may not be."""
-        image = None if isinstance(region, DrawnRegion) else self.image()
-        frame = self.frame if image is None else _put_right(model, image, self.frame)
-        return region.weights(model.encoder, frame)
+        if isinstance(region, DrawnRegion) or (image := self.image()) is None:
+            return region.weights(encoder, self.frame)
+        part = Part(image, self.frame)
+        for _ in range(_pose(encoder, image, self.histogram).quarter_turns):
+            part = part.transposed().upside_down()
+        return region.weights(encoder, part.frame)
 
 
 def from_store(store: Store, model: Model, selection: Selection) -> list[QueryFilm]:
@@ -107,14 +114,15 @@ def _reduced(path: Path) -> Image | None:
         return None
 
 
-def _put_right(model: Model, image: Image, frame: Frame) -> Frame:
-    """The frame of the image, once the model has turned it."""
-    part, seen = Part(image, frame), model.recognise(image).image
-    if seen is not image:
-        pose = next(pose for pose in WRONG_POSES if np.array_equal(pose.of(image), seen))
-        for _ in range(pose.quarter_turns):
-            part = part.transposed().upside_down()
-    return part.frame
+def _pose(encoder: Encoder, image: Image, histogram: Floats) -> Pose:
+    """That in which the image gave this histogram. One scale is enough to tell."""
+    last = Encoder(encoder.dictionaries[-1:], residuals=False)
+    shares = histogram[-len(last.widths) :] * len(encoder.dictionaries)
+
+    def distance(pose: Pose) -> float:
+        return float(np.abs(last.encode(pose.of(image)).histogram - shares).sum())
+
+    return Pose() if distance(Pose()) < _SAME_POSE else min([Pose(), *WRONG_POSES], key=distance)
 
 
 def _of_one_category(films: Sequence[QueryFilm]) -> list[QueryFilm]:

@@ -72,7 +72,7 @@ class Archive:
             Probe(
                 film.histogram,
                 film.scores if Order(order) is Order.FINDINGS else {},
-                film.weights(self.model, region) if region else None,
+                film.weights(self.model.encoder, region) if region else None,
             )
             for film in films
         ]
