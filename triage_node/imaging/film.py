@@ -25,12 +25,14 @@ class Film:
     """A working image, with what its header says that bears on whether to assess it.
 
     A film `for_processing` holds a detector's raw values, not the picture that a reader sees.
+    `header` is a DICOM file's, without its pixels.
     """
 
     image: Image = field(repr=False)
     age_years: float | None = None
     for_processing: bool = False
     frame: Frame = field(default_factory=Frame)
+    header: Dataset = field(default_factory=Dataset, repr=False)
 
 
 def read_film(path: str | Path) -> Film:
@@ -56,7 +58,8 @@ def _film_of(dataset: Dataset) -> Film:
     image = working_image(part.pixels, negative=negative, pixel_aspect=pixel_aspect(dataset))
     part = upright(Part(image, part.frame), dataset)
     image = np.ascontiguousarray(part.pixels)
-    return Film(image, age_years(dataset), _is_for_processing(dataset), part.frame)
+    del dataset.PixelData
+    return Film(image, age_years(dataset), _is_for_processing(dataset), part.frame, dataset)
 
 
 def _is_for_processing(header: Dataset) -> bool:

@@ -10,7 +10,11 @@ TAIL = 0.005  # the share of pixels at each end that lies outside the grey range
 
 def grey_range(pixels: Pixels, samples: int) -> tuple[float, float]:
     """The least and greatest value, but for outliers such as burnt-in text and metal."""
-    greys = sorted_sample(pixels, samples)
+    return range_of(sorted_sample(pixels, samples))
+
+
+def range_of(greys: NDArray[np.float32]) -> tuple[float, float]:
+    """The `grey_range` of a sorted sample."""
     tail = int(TAIL * greys.size)
     return float(greys[tail]), float(greys[-1 - tail])
 

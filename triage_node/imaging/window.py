@@ -11,7 +11,7 @@ from pydicom import Dataset
 
 from triage_node.imaging.codecs import Pixels
 from triage_node.imaging.header import number, numbers, term, values
-from triage_node.imaging.sampling import grey_range, sorted_sample
+from triage_node.imaging.sampling import range_of, sorted_sample
 from triage_node.imaging.stored import Stored
 
 SAMPLES = 256
@@ -30,7 +30,7 @@ def without_outliers(pixels: Pixels, stored: Stored, header: Dataset) -> Pixels:
             continue
         step, few = (high - low) / STEPS, SPARSE * shown / STEPS
         low, high = -_widened(-low, -greys[::-1], step, few), _widened(high, greys, step, few)
-        least, greatest = grey_range(pixels, SAMPLES)
+        least, greatest = range_of(greys)
         far = FAR * (min(high, greatest) - max(low, least))
         if least < low - far:
             pixels = np.maximum(pixels, np.float32(low))

@@ -61,7 +61,11 @@ def _shrink(pixels: Pixels, rows: int, columns: int) -> Pixels:
     """In one step. Halving first is faster, but its added blur moves the scores."""
     if pixels.shape == (rows, columns):
         return pixels
-    return cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
+    if pixels.shape[0] % rows == pixels.shape[1] % columns == 0:  # OpenCV has a short cut for this
+        return cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
+    from triage_node.imaging.area import shrunk  # numba is slow to import
+
+    return shrunk(pixels, rows, columns)
 
 
 def _stretch(pixels: Pixels, negative: bool) -> Image:

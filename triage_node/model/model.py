@@ -8,6 +8,7 @@ import numpy as np
 
 from triage_node.errors import TriageError
 from triage_node.imaging import Film, Image
+from triage_node.imaging.working import SIDE, working_image
 from triage_node.model.assessment import CHEST_FRONTAL, UNKNOWN, Assessment
 from triage_node.model.categories import MISPOSED, Categories, objection
 from triage_node.model.evidence import Evidence, spread_over_pixels, word_parts
@@ -115,6 +116,7 @@ class Model:
 
     def warm_up(self) -> None:
         """Load the compiled kernels, so that the first film is as quick as the rest."""
+        working_image(np.tri(SIDE + 1, 64, dtype=np.float32))
         self.assess(np.eye(64, dtype=np.float32))
 
     def _look(self, image: Image, margin: float = 0) -> Sighting:
