@@ -42,7 +42,7 @@ def by_pydicom(**attributes):
     return made
 
 
-@settings(derandomize=True, deadline=None, max_examples=50, database=None)
+@settings(max_examples=50)
 @given(TREES)
 @example({"CodeMeaning": "too long for a length of 16 bits " * 2000})
 def test_item_is_encoded_as_pydicom_encodes_it(tree):

@@ -5,7 +5,17 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from triage_node.imaging import Frame
 from triage_node.model.assessment import Assessment, Finding
@@ -14,6 +24,11 @@ from triage_node.store.results import findings_from_json, findings_to_json
 from triage_node.store.schema import cases, films, jobs, origin, results, studies
 
 _ROOT, _ONE = np.dtype("<u2"), 65535
+
+# Built once, since to build a statement costs more than to run it.
+_NEXT_KEY = update(origin).values(last_case=origin.c.last_case + 1).returning(origin.c.last_case)
+_MODEL = select(results.c.model).filter_by(film_id=bindparam("film"))
+_ADD, _REMOVE = insert(cases), delete(cases).filter_by(film_id=bindparam("film"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,27 +87,23 @@ class Selection:
 
 def put(db: Connection, case: Case) -> None:
     """Writes are serial, so keys become visible in their order."""
-    counted = update(origin).values(last_case=origin.c.last_case + 1)
-    key = db.execute(counted.returning(origin.c.last_case)).scalar_one()
     remove(db, case.film.id)
-    of_result = select(results.c.model).filter_by(film_id=case.film.id).scalar_subquery()
-    db.execute(
-        insert(cases).values(
-            key=key,
-            film_id=case.film.id,
-            dictionary=case.dictionary,
-            model=case.model or of_result,
-            category=case.category,
-            scores=findings_to_json(case.scores),
-            frame=asdict(case.frame),
-            confirmed=dict(case.confirmed),
-            roots=np.rint(np.sqrt(case.histogram) * _ONE).astype(_ROOT).tobytes(),
-        )
-    )
+    row = {
+        "key": db.execute(_NEXT_KEY).scalar_one(),
+        "film_id": case.film.id,
+        "dictionary": case.dictionary,
+        "model": case.model or db.scalar(_MODEL, {"film": case.film.id}),
+        "category": case.category,
+        "scores": findings_to_json(case.scores),
+        "frame": asdict(case.frame),
+        "confirmed": dict(case.confirmed),
+        "roots": np.rint(np.sqrt(case.histogram) * _ONE).astype(_ROOT).tobytes(),
+    }
+    db.execute(_ADD, row)
 
 
 def remove(db: Connection, film_id: int) -> None:
-    db.execute(delete(cases).filter_by(film_id=film_id))
+    db.execute(_REMOVE, {"film": film_id})
 
 
 def last_key(db: Connection) -> int:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 
 from triage_node.store.schema import films, outbox, reports
 
@@ -13,6 +13,22 @@ NEVER = math.inf  # when a rejected message is due
 _WAITING = outbox.c.delivered_at.is_(None)
 _REJECTED = _WAITING & (outbox.c.due_at == NEVER)
 _WITH_FILMS = outbox.join(reports).join(films)
+
+# Built once, since to build a statement costs more than to run it.
+_ADD = insert(outbox)
+_HASTEN = update(outbox).where(
+    outbox.c.report_id.in_(select(reports.c.id).filter_by(study_id=bindparam("study"))),
+    _WAITING,
+    outbox.c.urgency < bindparam("below"),
+)
+_NEXT_DUE = (
+    select(outbox.c.id, outbox.c.failures, films.c.id, films.c.received_at, reports.c.content)
+    .select_from(_WITH_FILMS)
+    .where(_WAITING, outbox.c.destination == bindparam("to"), outbox.c.due_at <= bindparam("now"))
+    .order_by(outbox.c.urgency.desc(), outbox.c.id)
+    .limit(1)
+)
+_CHANGE = update(outbox).filter_by(id=bindparam("message"))
 
 
 @dataclass(frozen=True)
@@ -38,30 +54,19 @@ class Backlog:
 
 def add(db: Connection, report_id: int, study_id: int, destination: str, urgency: float) -> None:
     # A study's earlier reports keep ahead of this one, so that the last to arrive is the newest.
-    of_study = outbox.c.report_id.in_(select(reports.c.id).filter_by(study_id=study_id))
-    overtaken = update(outbox).where(of_study, _WAITING, outbox.c.urgency < urgency)
-    db.execute(overtaken.values(urgency=urgency))
-    db.execute(
-        insert(outbox).values(
-            report_id=report_id, destination=destination, urgency=urgency, due_at=0, failures=0
-        )
-    )
+    db.execute(_HASTEN, {"study": study_id, "below": urgency, "urgency": urgency})
+    row = {"report_id": report_id, "destination": destination, "urgency": urgency}
+    db.execute(_ADD, {**row, "due_at": 0, "failures": 0})
 
 
 def next_due(db: Connection, destination: str, now: float) -> Message | None:
     """The most urgent message that is not waiting for a retry."""
-    row = db.execute(
-        select(outbox.c.id, outbox.c.failures, films.c.id, films.c.received_at, reports.c.content)
-        .select_from(_WITH_FILMS)
-        .where(_WAITING, outbox.c.destination == destination, outbox.c.due_at <= now)
-        .order_by(outbox.c.urgency.desc(), outbox.c.id)
-        .limit(1)
-    ).first()
+    row = db.execute(_NEXT_DUE, {"to": destination, "now": now}).first()
     return Message(*row) if row else None
 
 
 def mark_delivered(db: Connection, message: Message, now: float) -> None:
-    db.execute(update(outbox).filter_by(id=message.id).values(delivered_at=now))
+    db.execute(_CHANGE, {"message": message.id, "delivered_at": now})
 
 
 def postpone(db: Connection, message: Message, fault: str, until: float) -> None:
@@ -80,6 +85,8 @@ def note_outage(db: Connection, message: Message, fault: str) -> None:
 
 def recipients(db: Connection, report_uids: Collection[str]) -> set[str]:
     """Whoever has been sent one of these reports, or is about to be."""
+    if not report_uids:
+        return set()
     found = select(outbox.c.destination).join(reports).where(reports.c.uid.in_(report_uids))
     return set(db.scalars(found))
 

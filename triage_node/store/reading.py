@@ -4,6 +4,8 @@ import hashlib
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from triage_node.imaging import Film, Frame, to_jpeg
 from triage_node.imaging.working import SIDE
 from triage_node.model.assessment import Assessment
@@ -21,5 +23,5 @@ class Reading:
 
     @classmethod
     def of(cls, film: Film, model: Model) -> Self:
-        digest = hashlib.sha256(film.image.tobytes()).hexdigest()
+        digest = hashlib.sha256(np.ascontiguousarray(film.image).data).hexdigest()
         return cls(model.assess_film(film), digest, to_jpeg(film.image, SIDE), film.frame)

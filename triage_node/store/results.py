@@ -1,14 +1,25 @@
 """The one recorded outcome of each film."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, select, update
 
 from triage_node.model.assessment import Assessment, Finding, Priority, Side
 from triage_node.store.films import SELECT, StoredFilm
 from triage_node.store.schema import films, results
+
+# Built once, since to build a statement costs more than to run it.
+_ADD = insert(results)
+_PRIORITY = select(results.c.priority).filter_by(film_id=bindparam("film"))
+_STANDING = (
+    SELECT.add_columns(results)
+    .join(results, results.c.film_id == films.c.id)
+    .where(results.c.replaced_by.is_(None))
+    .order_by(films.c.id)
+)
+_OF_INSTANCE = _STANDING.where(films.c.instance_uid == bindparam("uid"))
 
 
 @dataclass(frozen=True)
@@ -28,20 +39,19 @@ class Result:
 
 def add(db: Connection, result: Result, now: float) -> None:
     assessment = result.assessment
-    db.execute(
-        insert(results).values(
-            film_id=result.film.id,
-            made_at=now,
-            model=result.model,
-            category=assessment.category,
-            priority=assessment.priority,
-            urgency=assessment.urgency,
-            findings=findings_to_json(assessment.findings),
-            reason=assessment.reason,
-            set_aside=result.set_aside,
-            pixel_digest=result.pixel_digest,
-        )
-    )
+    row = {
+        "film_id": result.film.id,
+        "made_at": now,
+        "model": result.model,
+        "category": assessment.category,
+        "priority": assessment.priority,
+        "urgency": assessment.urgency,
+        "findings": findings_to_json(assessment.findings),
+        "reason": assessment.reason,
+        "set_aside": result.set_aside,
+        "pixel_digest": result.pixel_digest,
+    }
+    db.execute(_ADD, row)
 
 
 def replace(db: Connection, film: StoredFilm, by: StoredFilm) -> None:
@@ -49,7 +59,7 @@ def replace(db: Connection, film: StoredFilm, by: StoredFilm) -> None:
 
 
 def priority_of(db: Connection, film_id: int) -> Priority | None:
-    found = db.scalar(select(results.c.priority).filter_by(film_id=film_id))
+    found = db.scalar(_PRIORITY, {"film": film_id})
     return Priority(found) if found else None
 
 
@@ -63,7 +73,7 @@ def of_digest(db: Connection, digest: str) -> Result | None:
 
 
 def of_instance(db: Connection, instance_uid: str) -> list[Result]:
-    return standing(db, films.c.instance_uid == instance_uid)
+    return [_from_row(row) for row in db.execute(_OF_INSTANCE, {"uid": instance_uid})]
 
 
 def of_study(db: Connection, study_id: int) -> list[Result]:
@@ -73,17 +83,11 @@ def of_study(db: Connection, study_id: int) -> list[Result]:
 
 def standing(db: Connection, *conditions: ColumnElement[bool]) -> list[Result]:
     """The results that nothing has replaced, oldest film first, without their histograms."""
-    found = (
-        SELECT.add_columns(results)
-        .join(results, results.c.film_id == films.c.id)
-        .where(results.c.replaced_by.is_(None), *conditions)
-        .order_by(films.c.id)
-    )
-    return [_from_row(row) for row in db.execute(found)]
+    return [_from_row(row) for row in db.execute(_STANDING.where(*conditions))]
 
 
 def findings_to_json(findings: Mapping[str, Finding]) -> dict[str, Any]:
-    return {name: asdict(finding) for name, finding in findings.items()}
+    return {name: dict(vars(finding)) for name, finding in findings.items()}
 
 
 def findings_from_json(content: Mapping[str, Any]) -> dict[str, Finding]:

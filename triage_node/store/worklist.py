@@ -1,22 +1,25 @@
 """Each reported study's place on the worklist, and whether it has been read."""
 
-from sqlalchemy import Connection, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 
 from triage_node.model.assessment import Priority
 from triage_node.store.schema import films, reports, results, worklist
 
+# Built once, since to build a statement costs more than to run it.
+_REPORTED = (
+    select(films.c.id, films.c.received_at, films.c.is_prior, results.c.priority, results.c.urgency)
+    .join_from(films, results, results.c.film_id == films.c.id)
+    .where(films.c.study_id == bindparam("study"), results.c.replaced_by.is_(None))
+    .where(exists().where(reports.c.film_id == films.c.id))
+)
+_TAKE_OUT = delete(worklist).filter_by(study_id=bindparam("study")).returning(worklist)
+_ADD = insert(worklist)
+
 
 def refresh(db: Connection, study_id: int) -> None:
     """Follow a change in a study's reports. A film that came after the reading reopens it."""
-    reported = db.execute(
-        select(films.c.id, films.c.received_at, films.c.is_prior)
-        .add_columns(results.c.priority, results.c.urgency)
-        .join_from(films, results, results.c.film_id == films.c.id)
-        .where(films.c.study_id == study_id, results.c.replaced_by.is_(None))
-        .where(exists().where(reports.c.film_id == films.c.id))
-    ).all()
-    old = db.execute(select(worklist).filter_by(study_id=study_id)).first()
-    db.execute(delete(worklist).filter_by(study_id=study_id))
+    study = {"study": study_id}
+    reported, old = db.execute(_REPORTED, study).all(), db.execute(_TAKE_OUT, study).first()
     if not reported:
         return
 
@@ -38,7 +41,7 @@ def refresh(db: Connection, study_id: int) -> None:
         entry["waiting_since"] = entry["last_arrival"]
     elif old:
         entry |= {key: getattr(old, key) for key in ("waiting_since", "read_at", "read_by")}
-    db.execute(insert(worklist).values(entry))
+    db.execute(_ADD, entry)
 
 
 def mark_read(db: Connection, study_id: int, reader: str, now: float) -> bool:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import structlog
+from pydicom import Dataset
 from pydicom.uid import generate_uid
 from sqlalchemy import Connection
 
 from triage_node.delivery.report import build_report
 from triage_node.delivery.routing import audience
-from triage_node.imaging import Frame, UnreadableFilmError, read_film, read_header
+from triage_node.imaging import Frame, UnreadableFilmError, read_film
 from triage_node.model.assessment import Assessment, Priority
 from triage_node.model.file import load_model
 from triage_node.model.model import Model
@@ -57,17 +58,19 @@ class Examiner:
             film = films.get(db, job.film_id)
             known = results.of_instance(db, film.identity.instance_uid)
         versions = [old for old in known if old.film.source is None]
-        result, frame = self._assess(film, versions)
+        result, frame, header = self._assess(film, versions)
         original = next((earlier for earlier in versions if repeats(result, earlier)), None)
         corrected = [] if original else [old.film for old in versions if corrects(result, old)]
-        with self.store.read() as db:
-            draft = self._draft(db, result, corrected) if result.assessed and not original else None
+        draft = None
+        if result.assessed and not original:
+            with self.store.read() as db:
+                draft = self._draft(db, result, header, corrected)
 
         with self.store.write() as db:
             if not jobs.finish(db, job):
                 return
             if draft:
-                draft = self._up_to_date(db, draft, result, corrected)
+                draft = self._up_to_date(db, draft, result, header, corrected)
             results.add(db, result, time.time())
             if original:
                 results.replace(db, film, by=original.film)
@@ -103,34 +106,41 @@ class Examiner:
         if case := Case.of(result.film, self.model.encoder.identity, result.assessment, frame):
             cases.put(db, replace(case, confirmed=confirmed))
 
-    def _assess(self, stored: StoredFilm, versions: Sequence[Result]) -> tuple[Result, Frame]:
-        path = self.store.folder.film(stored.digest)
+    def _assess(
+        self, stored: StoredFilm, versions: Sequence[Result]
+    ) -> tuple[Result, Frame, Dataset]:
+        def declined(reason: str) -> tuple[Result, Frame, Dataset]:
+            result = Result(stored, Assessment.declined(reason), self.model.identity)
+            return result, Frame(), Dataset()
+
         try:
-            # A film that was assessed before is assessed again, since this may correct it.
-            if not any(old.assessed for old in versions) and self._is_spare_copy(stored):
-                return Result(stored, Assessment.declined(SPARE_COPY), self.model.identity), Frame()
-            film = read_film(path)
+            film = read_film(self.store.folder.film(stored.digest))
         except UnreadableFilmError as error:
-            return Result(stored, Assessment.declined(str(error)), self.model.identity), Frame()
+            return declined(str(error))
+        # A film that was assessed before is assessed again, since this may correct it.
+        if not any(old.assessed for old in versions) and self._is_spare_copy(stored, film.header):
+            return declined(SPARE_COPY)
         reading = Reading.of(film, self.model)
         self.store.folder.keep_reduced(stored.digest, reading.reduced)
         result = Result(stored, reading.assessment, self.model.identity, reading.pixel_digest)
-        return result, reading.frame
+        return result, film.frame, film.header
 
-    def _is_spare_copy(self, film: StoredFilm) -> bool:
+    def _is_spare_copy(self, film: StoredFilm, header: Dataset) -> bool:
         """The model knows plain films, so a processed one counts only if it stands alone."""
+        if not is_processed_copy(header):
+            return False
         with self.store.read() as db:
-            if studies.priority(db, film.study_id) == Priority.NOT_ASSESSED:
-                return False
-        return is_processed_copy(read_header(self.store.folder.film(film.digest)))
+            return studies.priority(db, film.study_id) != Priority.NOT_ASSESSED
 
-    def _draft(self, db: Connection, result: Result, corrected: Sequence[StoredFilm]) -> Draft:
+    def _draft(
+        self, db: Connection, result: Result, header: Dataset, corrected: Sequence[StoredFilm]
+    ) -> Draft:
         film, uid = result.film, generate_uid(prefix=None)
         others = studies.priority(db, film.study_id, without=[old.id for old in corrected])
         found = [reports.on_film(db, old.id) for old in corrected]
         superseded = list(filter(None, [*found, reports.standing_notice(db, film.study_id)]))
         report = build_report(
-            read_header(self.store.folder.film(film.digest)),
+            header,
             result.assessment,
             result.model,
             uid=uid,
@@ -140,9 +150,14 @@ class Examiner:
         return Draft(uid, reports.encode(report), others, [r.SOPInstanceUID for r in superseded])
 
     def _up_to_date(
-        self, db: Connection, draft: Draft, result: Result, corrected: Sequence[StoredFilm]
+        self,
+        db: Connection,
+        draft: Draft,
+        result: Result,
+        header: Dataset,
+        corrected: Sequence[StoredFilm],
     ) -> Draft:
         """Another worker may have finished another film of the study meanwhile."""
         study_id = result.film.study_id
         others = studies.priority(db, study_id, without=[old.id for old in corrected])
-        return draft if others == draft.others else self._draft(db, result, corrected)
+        return draft if others == draft.others else self._draft(db, result, header, corrected)

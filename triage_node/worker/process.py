@@ -4,6 +4,7 @@ The node sends a job. The worker answers None when it is done, or a WorkerError.
 asks for the node's model, whose file may have changed since, and its second says that it is ready.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -20,6 +21,8 @@ from triage_node.settings import Settings
 from triage_node.store import STORAGE_ERRORS, Store
 from triage_node.store.jobs import Job
 from triage_node.worker.examine import Examiner
+
+_NICENESS = 5  # below intake and the senders, and above an index run
 
 log = structlog.get_logger()
 
@@ -95,6 +98,8 @@ def _work(settings: Settings, pipe: Connection) -> None:
         except Exception as error:
             pipe.send(WorkerError(cause(error)))
             return
+        gc.freeze()  # or a collection would now and then look through all that was imported
+        os.nice(_NICENESS)
         pipe.send(None)
         while True:
             pipe.send(_attempt(examiner, pipe.recv()))
