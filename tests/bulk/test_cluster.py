@@ -13,8 +13,10 @@ from distributed import Client, LocalCluster
 from typer.testing import CliRunner
 
 from tests.bulk.decoders import obey, saying
+from tests.bulk.workers import worker_process
 from tests.exams import chest, damaged, leg
 from tests.films import save
+from tests.nodes import wait_for
 from tests.training.phantoms import write_archive
 from triage_node import logs
 from triage_node.bulk import cluster, remote
@@ -25,18 +27,23 @@ from triage_node.imaging import UnreadableFilmError
 from triage_node.store import Store, cases
 from triage_node.training import views
 
-LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "n_workers": 0}
 
 
 @pytest.fixture(scope="module")
 def dask():
-    with LocalCluster(n_workers=2, **LOCAL) as workers, Client(workers) as client:
+    with (
+        LocalCluster(**LOCAL) as scheduler,
+        worker_process(scheduler.scheduler_address),
+        worker_process(scheduler.scheduler_address),
+        Client(scheduler) as client,
+    ):
+        client.wait_for_workers(2, timeout=60)
         yield client
 
 
 @pytest.fixture
 def address(dask):
-    dask.wait_for_workers(2, timeout=60)
     return dask.scheduler.address
 
 
@@ -101,7 +108,7 @@ def test_worker_without_the_package_is_refused_even_midway(dask, address, tmp_pa
 def test_missing_scheduler_or_workers_are_named(monkeypatch):
     monkeypatch.setattr(cluster, "_PATIENCE", 0.1)
     with (
-        LocalCluster(n_workers=0, **LOCAL) as empty,
+        LocalCluster(**LOCAL) as empty,
         pytest.raises(TriageError, match="has had no workers"),
     ):
         connect(empty.scheduler_address).__enter__()
@@ -123,7 +130,7 @@ def test_missing_extra_is_named(tmp_path, monkeypatch):
 
 
 def test_training_gives_the_same_file_though_a_worker_is_lost(dask, address, tmp_path, monkeypatch):
-    """It comes last, so that no test has to wait for the worker to be replaced."""
+    """It comes last, since the worker is not replaced."""
     labels = write_archive(tmp_path, chests=24, others=0)
 
     def trained(name, *options):
@@ -131,19 +138,22 @@ def test_training_gives_the_same_file_though_a_worker_is_lost(dask, address, tmp
         command("train", labels, "--output", tmp_path / name, *options)
         return (tmp_path / name).read_bytes()
 
-    def result(self, future):
-        """The victim is frozen first, so that it dies with a film in hand."""
-        if next(films) == 30:
-            os.kill(victim, signal.SIGSTOP)
-            while not dask.processing()[worker]:
-                pass
+    def submit(*task, **options):
+        """The victim is frozen and then given a film, so that it dies with one in hand."""
+        if next(tasks) != 30:
+            return real(*task, **options)
+        os.kill(victim, signal.SIGSTOP)
+        try:
+            future = real(*task, **options, workers=[worker], allow_other_workers=True)
+            wait_for(lambda: future.key in dask.processing()[worker])
+        finally:
             os.kill(victim, signal.SIGKILL)
-        return real(self, future)
+        return future
 
     here, scores = trained("here"), command("evaluate", labels, "--json", *judged(tmp_path))
-    films, real = count(), cluster.Cluster._result
+    tasks, real = count(), Client.submit
     worker, victim = min(dask.run(os.getpid).items())
-    monkeypatch.setattr(cluster.Cluster, "_result", result)
+    monkeypatch.setattr(Client, "submit", submit)
     monkeypatch.setattr(views, "read_film_or_copy", lambda path: pytest.fail("read it here"))
     assert trained("there", "--scheduler", address) == here
     assert worker not in dask.nthreads()
