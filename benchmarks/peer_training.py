@@ -1,7 +1,7 @@
 """Training as the paper does it, built from the peer encoder and scikit-learn.
 
-Reading films, cutting out patches, the folds and the films' weights are the product's, so that
-both sides learn the same thing from the same pixels.
+Reading films, cutting out patches and dealing the folds are the product's, and cost both the same.
+Each film must be of another patient, and have every answer.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -21,11 +21,9 @@ from threadpoolctl import ThreadpoolController
 from benchmarks.peer_encoder import PeerEncoder
 from triage_node import read_image
 from triage_node.training.dictionaries import ROUNDS, joined, sample_sites
-from triage_node.training.findings import questions_about, views_for
 from triage_node.training.folds import FOLDS, deal
 from triage_node.training.labels import Example, finding_names
 from triage_node.training.recipe import Recipe
-from triage_node.training.svm import Question
 from triage_node.words.dictionary import Dictionary
 from triage_node.words.kernels import Floats
 from triage_node.words.points import Projection, Sites
@@ -51,8 +49,8 @@ def train_peer(examples: Sequence[Example], recipe: Recipe) -> PeerModel:
     histograms = _encode(encoder, paths)
     matrix = _intersection(histograms, histograms)
     folds = PredefinedSplit(deal(examples, FOLDS, seed=0))
-    questions = questions_about(names, views_for(names, examples), recipe.findings)
-    svms = _each(lambda question: _svm(matrix, question, recipe.findings.c, folds), questions)
+    answers = [[example.answers[name] for example in examples] for name in names]
+    svms = _each(lambda yes: _svm(matrix, yes, recipe.findings.c, folds), answers)
     return PeerModel(encoder, histograms, dict(zip(names, svms, strict=True)))
 
 
@@ -86,12 +84,9 @@ def _intersection(rows: Floats, columns: Floats) -> Floats:
 
 
 def _svm(
-    matrix: Floats, question: Question, grid: Sequence[float], folds: PredefinedSplit
+    matrix: Floats, yes: Sequence[bool], grid: Sequence[float], folds: PredefinedSplit
 ) -> CalibratedClassifierCV:
-    yes, weights = question.answers > 0, np.abs(question.answers)
-    weights = weights / np.where(yes, weights[yes].sum(), weights[~yes].sum())
-    weights /= weights.mean()
-    svm = SVC(kernel="precomputed")
+    svm = SVC(kernel="precomputed", class_weight="balanced")
     search = GridSearchCV(svm, {"C": grid}, scoring="roc_auc", cv=folds, refit=False)
-    svm.set_params(**search.fit(matrix, yes, sample_weight=weights).best_params_)
-    return CalibratedClassifierCV(svm, cv=folds, ensemble=False).fit(matrix, yes, weights)
+    svm.set_params(**search.fit(matrix, yes).best_params_)
+    return CalibratedClassifierCV(svm, cv=folds, ensemble=False).fit(matrix, yes)

@@ -26,7 +26,7 @@ from triage_node.words.encoder import Encoder
 
 T = TypeVar("T")
 
-TAUGHT, HELD_OUT = 300, 100
+TAUGHT, HELD_OUT = 400, 100
 FINDINGS = ("abnormal", "cardiomegaly", "effusion")
 
 
