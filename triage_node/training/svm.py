@@ -67,7 +67,7 @@ class Gram:
         for _ in workshop.each("Comparing films", self._compare, range(0, count, _ROWS)):
             pass
         self._linear = np.zeros_like(self._sums)
-        self._kept = kept & films.residuals.any(axis=0)
+        self._kept: NDArray[np.bool_] = np.logical_and(kept, films.residuals.any(axis=0))
         for start in range(0, len(self._kept), _COLUMNS):
             columns = slice(start, start + _COLUMNS)
             part = films.residuals[:, columns].compress(self._kept[columns], 1).astype(np.float32)
