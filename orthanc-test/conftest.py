@@ -11,7 +11,6 @@ import pytest
 from pydicom import dcmread
 
 from tests import needs
-from tests.conftest import store  # noqa: F401 (a fixture)
 from tests.nodes import LOOPBACK, Node, free_port, wait_for
 
 

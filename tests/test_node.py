@@ -23,12 +23,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR")
 
 
 @pytest.fixture(scope="module")
-def pacs():
-    with Pacs() as pacs:
-        yield pacs
-
-
-@pytest.fixture(scope="module")
 def node(tmp_path_factory, pacs):
     settings = {
         "pacs": [f"DEAD@{LOOPBACK}:{free_port()}", pacs.address],

@@ -5,14 +5,14 @@ import os
 import signal
 import sqlite3
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
 
 from tests.exams import altered, blank, chest, study_of
 from tests.needs import program
-from tests.nodes import Node, Pacs, free_port, run, wait_for
+from tests.nodes import Node, free_port, run, wait_for
 
 
 def status(node):
@@ -23,12 +23,6 @@ def one_line(done):
     assert done.returncode == 1
     (line,) = done.stderr.splitlines()
     return line
-
-
-@pytest.fixture(scope="module")
-def pacs():
-    with Pacs() as pacs:
-        yield pacs
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +46,8 @@ def small_disk(path):
 def leave_free(folder, count):
     ballast = folder / "ballast"
     ballast.unlink(missing_ok=True)
-    ballast.write_bytes(bytes(psutil.disk_usage(str(folder)).free - count))
+    with suppress(OSError):  # the node has taken the last bytes meanwhile
+        ballast.write_bytes(bytes(psutil.disk_usage(str(folder)).free - count))
 
 
 def test_low_or_full_disk_refuses_films_and_loses_none(tmp_path, pacs):
@@ -61,6 +56,7 @@ def test_low_or_full_disk_refuses_films_and_loses_none(tmp_path, pacs):
         worker = node.events("worker ready")[-1]["pid"]
         os.kill(worker, signal.SIGSTOP)
         assert node.store(accepted) == 0
+        wait_for(lambda: node.rows("SELECT 1 FROM jobs WHERE attempt = 1"))
 
         for free in (0, 500_000, 3_000_000):  # full; filled by the transfer; only low
             leave_free(node.data_dir, free)

@@ -60,7 +60,7 @@ def test_wheel_holds_the_package_and_nothing_else(built):
 def test_source_archive_holds_no_cache_film_or_secret(built):
     with tarfile.open(next(built.glob("*.tar.gz"))) as archive:
         held = {Path(*Path(name).parts[1:]) for name in archive.getnames()}
-    assert {Path("LICENSE"), Path("deploy/Dockerfile"), Path("tests/conftest.py")} <= held
+    assert {Path("LICENSE"), Path("deploy/Dockerfile"), Path("conftest.py")} <= held
     assert not {path.suffix for path in held} & {".dcm", ".key", ".nbc", ".pem", ".pyc", ".sqlite"}
     assert not {part for path in held for part in path.parts} & {".env", ".venv", "site"}
 

@@ -15,7 +15,7 @@ from triage_node.delivery.sender import senders_for
 from triage_node.model.assessment import Assessment, Priority
 from triage_node.network import UnavailableError
 from triage_node.settings import Settings
-from triage_node.store import outbox, results
+from triage_node.store import outbox, results, worklist
 
 STAT, HIGH, ROUTINE = Priority.STAT, Priority.HIGH, Priority.ROUTINE
 
@@ -96,6 +96,13 @@ def test_waiting_high_does_not_become_an_order_update(site):
 def test_film_corrected_while_it_waits_raises_only_the_right_order(site):
     site.report(STAT, "RIGHT", "2", corrects=site.report(STAT, "WRONG"))
     assert site.send() == [("RIGHT", "stat")]
+
+
+def test_nothing_is_sent_on_a_study_that_was_read_meanwhile(site):
+    read, _ = site.report(STAT, "READ"), site.report(STAT, "UNREAD")
+    with site.store.write() as db:
+        worklist.mark_read(db, read.film.study_id, "reader", now=1)
+    assert site.send() == [("UNREAD", "stat")]
 
 
 def test_correction_is_sent_for_another_patient_and_not_downwards(site):

@@ -194,8 +194,9 @@ def test_wrong_settings_are_explained_without_the_password(tmp_path, postgres, d
     assert "sesame" not in repr(check_settings({"database_url": database_url}))
 
 
-def test_missing_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.delitem(sys.modules, postgresql.__name__)
-    monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(TriageError, match=r"triage-node\[postgresql\]"):
-        Store(tmp_path, "postgresql:///triage")
+def test_missing_extra_is_named(tmp_path, database_url):
+    with pytest.MonkeyPatch.context() as patch:  # undone before the database is dropped
+        patch.delitem(sys.modules, postgresql.__name__)
+        patch.setitem(sys.modules, "psycopg", None)
+        with pytest.raises(TriageError, match=r"triage-node\[postgresql\]"):
+            Store(tmp_path, database_url)

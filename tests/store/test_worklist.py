@@ -58,3 +58,11 @@ def test_erased_study_leaves_the_list(store):
     with store.write() as db:
         erasure.delete_rows(db, [film])
     assert entries(store) == []
+
+
+def test_urgent_result_of_an_earlier_film_reopens_a_read_study(store):
+    film = report(store, first := blank(), assessed(), now=20)
+    with store.write() as db:
+        worklist.mark_read(db, film.study_id, "reader", 25)
+    report(store, blank(**study_of(first)), STAT, now=10)
+    assert [(e.priority, e.read_at) for e in entries(store)] == [("stat", None)]

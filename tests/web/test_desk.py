@@ -55,6 +55,12 @@ def test_doubtful_marking_marks_nothing(site, keys, status):
     assert len(site.listed()) == 3
 
 
+def test_answer_leads_back_to_the_film_that_was_answered_on(site):
+    film = site.add("A1")
+    page = site.http.get(f"/studies/{film.study_id}", headers=HTML).text
+    assert f'name="back" value="/studies/{film.study_id}?film={film.digest}"' in page
+
+
 def test_film_that_came_after_the_page_was_made_is_not_marked_read(site):
     study = {"PatientID": "P1", "StudyInstanceUID": "1.2"}
     path = f"/studies/{site.add('A1', minutes=1, **study).study_id}"

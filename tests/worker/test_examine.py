@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -21,7 +22,7 @@ from triage_node.imaging import read_image
 from triage_node.model.assessment import CHEST_LATERAL, Assessment, Priority
 from triage_node.model.file import load_model
 from triage_node.settings import Settings
-from triage_node.store import aside, films, jobs, outbox, reports, results
+from triage_node.store import aside, cases, films, jobs, outbox, reports, results, schema, worklist
 from triage_node.store.results import Result
 from triage_node.worker.examine import SPARE_COPY, Examiner
 
@@ -236,3 +237,66 @@ def test_film_that_was_set_aside_is_reported_after_a_retry_citing_its_notice(sto
     Examiner(store, model, Settings()).examine(claim(store))
     with store.read() as db:
         assert cited(reports.on_film(db, film_id)) == [notice.SOPInstanceUID]
+
+
+def listed(store):
+    with store.read() as db:
+        return db.execute(schema.worklist.select()).all()
+
+
+def mark_read(store):
+    with store.write() as db:
+        worklist.mark_read(db, 1, "reader", now=1)
+
+
+def test_study_stays_listed_with_its_outcome_while_it_is_retried(store):
+    film_id, job = admit(store, blank(BodyPartExamined="CHEST")), claim(store)
+    with store.write() as db:
+        jobs.finish(db, job)
+        failure = Result(films.get(db, film_id), Assessment.declined("hung"), "", set_aside=True)
+        results.add(db, failure, now=0)
+    close_quiet_studies(store, Settings(), now=30)
+    with store.write() as db:
+        aside.requeue(db, now=40)
+    assert [row.film_id for row in listed(store)] == standing(store) == [film_id]
+
+
+def test_corrected_study_that_was_not_assessed_stays_listed(store, examine):
+    examine(child := chest(PatientAge="007Y"))
+    close_quiet_studies(store, Settings(), now=30)
+    examine(altered(child, PatientName="Right^Name"))
+    assert [(row.film_id, row.priority) for row in listed(store)] == [(2, "not_assessed")]
+
+
+def test_film_corrected_to_a_child_leaves_the_adult(store, examine):
+    examine(film := chest())
+    examine(altered(film, PatientID="child", PatientAge="015Y"))
+    assert (standing(store), listed(store)) == ([2], [])
+
+
+def test_late_correction_is_no_prior_and_does_not_reopen_a_read_study(store, model, examine):
+    examine(film := chest())
+    mark_read(store)
+    admit(store, altered(film, PatientName="Right^Name"), now=99, is_prior=True)
+    Examiner(store, model, Settings()).examine(claim(store))
+    assert [(row.film_id, row.is_prior, row.read_by) for row in listed(store)] == [
+        (2, False, "reader")
+    ]
+
+
+def test_new_film_that_cannot_be_assessed_reopens_a_read_study(store, model, examine):
+    examine(film := chest())
+    mark_read(store)
+    admit(store, damaged(chest(**study_of(film))), now=99)
+    Examiner(store, model, Settings()).examine(claim(store))
+    assert [(row.film_id, row.read_at) for row in listed(store)] == [(1, None)]
+
+
+@pytest.mark.parametrize(("crop", "kept"), [(0, {"effusion": True}), (40, {})])
+def test_answers_follow_a_correction_only_to_the_same_picture(store, examine, crop, kept):
+    examine(film := chest())
+    with store.write() as db:
+        cases.put(db, replace(cases.of_film(db, 1), confirmed={"effusion": True}))
+    examine(chest(crop, SOPInstanceUID=film.SOPInstanceUID, PatientName="N", **study_of(film)))
+    with store.read() as db:
+        assert cases.of_film(db, 2).confirmed == kept

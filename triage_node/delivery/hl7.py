@@ -15,7 +15,7 @@ from triage_node.delivery.hl7_mllp import Mllp
 from triage_node.model.assessment import Priority
 from triage_node.settings import Settings
 from triage_node.settings.hl7 import Receiver
-from triage_node.store import Store, orders
+from triage_node.store import Store, orders, worklist
 from triage_node.store.outbox import Message
 from triage_node.store.results import Result
 
@@ -74,6 +74,8 @@ class Hl7Channel:
             raise WithheldError("the film has no patient ID")
         if priority != Priority.STAT and orders.ever_stat(db, identity.accession_number):
             raise WithheldError("the order has had a stat film")
+        if worklist.is_read(db, result.film.study_id):
+            raise WithheldError("the study has been read")
         if orders.has_accepted(db, self.address, result):
             raise WithheldError("the order has this priority already")
         return result

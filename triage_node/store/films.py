@@ -83,6 +83,10 @@ def get(db: Connection, film_id: int) -> StoredFilm:
     return StoredFilm.from_row(db.execute(_GET, {"film": film_id}).one())
 
 
+def make_current(db: Connection, film_id: int) -> None:
+    db.execute(update(films).filter_by(id=film_id).values(is_prior=False))
+
+
 def has_instance(db: Connection, instance_uid: str) -> bool:
     """Whether it was sent. One that was only indexed has had no report."""
     sent = exists().where(films.c.instance_uid == instance_uid, films.c.source.is_(None))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, insert, select, update
 
 from triage_node.model.assessment import Assessment, Finding, Priority, Side
 from triage_node.store.films import SELECT, StoredFilm
@@ -12,6 +12,7 @@ from triage_node.store.schema import films, results
 
 # Built once, since to build a statement costs more than to run it.
 _ADD = insert(results)
+_DROP_SET_ASIDE = delete(results).filter_by(film_id=bindparam("film"), set_aside=True)
 _PRIORITY = select(results.c.priority).filter_by(film_id=bindparam("film"))
 _STANDING = (
     SELECT.add_columns(results)
@@ -51,6 +52,7 @@ def add(db: Connection, result: Result, now: float) -> None:
         "set_aside": result.set_aside,
         "pixel_digest": result.pixel_digest,
     }
+    db.execute(_DROP_SET_ASIDE, {"film": result.film.id})
     db.execute(_ADD, row)
 
 

@@ -100,7 +100,7 @@ films = Table(
     Index("held", "deleted_at", "reviewed_at", "received_at"),
 )
 
-# A film has a job until the commit that gives it a result.
+# A film has a job until the commit that gives it a result, or that replaces one set aside.
 jobs = Table(
     "jobs",
     metadata,

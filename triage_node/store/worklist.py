@@ -6,26 +6,31 @@ from triage_node.model.assessment import Priority
 from triage_node.store.schema import films, reports, results, worklist
 
 # Built once, since to build a statement costs more than to run it.
-_REPORTED = (
-    select(films.c.id, films.c.received_at, films.c.is_prior, results.c.priority, results.c.urgency)
+_SENT = (
+    select(films.c.id, films.c.received_at, films.c.is_prior, films.c.called_chest)
+    .add_columns(*results.c["priority", "urgency", "made_at", "pixel_digest", "replaced_by"])
     .join_from(films, results, results.c.film_id == films.c.id)
-    .where(films.c.study_id == bindparam("study"), results.c.replaced_by.is_(None))
-    .where(exists().where(reports.c.film_id == films.c.id))
+    .where(films.c.study_id == bindparam("study"), films.c.source.is_(None))
+    .where(exists().where(reports.c.study_id == bindparam("study")))
+    .order_by(films.c.id)
 )
 _TAKE_OUT = delete(worklist).filter_by(study_id=bindparam("study")).returning(worklist)
 _ADD = insert(worklist)
+_RAISED = {Priority.HIGH: 1, Priority.STAT: 2}
 
 
 def refresh(db: Connection, study_id: int) -> None:
-    """Follow a change in a study's reports. A film that came after the reading reopens it."""
+    """Follow a change in a study's results. A new picture or a raised priority reopens it."""
     study = {"study": study_id}
-    reported, old = db.execute(_REPORTED, study).all(), db.execute(_TAKE_OUT, study).first()
-    if not reported:
+    sent, old = db.execute(_SENT, study).all(), db.execute(_TAKE_OUT, study).first()
+    if not (standing := [film for film in sent if film.replaced_by is None]):
         return
-
-    counted = [film for film in reported if not film.is_prior] or reported
-    lead = max(counted, key=lambda film: (film.priority != Priority.NOT_ASSESSED, film.urgency))
-    arrivals = [film.received_at for film in counted]
+    counted = [film for film in standing if not film.is_prior] or standing
+    lead = max(
+        counted, key=lambda f: (f.priority != Priority.NOT_ASSESSED, f.urgency, f.called_chest)
+    )
+    first_seen = {film.pixel_digest or film.id: film.received_at for film in reversed(sent)}
+    arrivals = [first_seen[film.pixel_digest or film.id] for film in counted]
     entry = {
         "study_id": study_id,
         "film_id": lead.id,
@@ -35,13 +40,21 @@ def refresh(db: Connection, study_id: int) -> None:
         "waiting_since": min(arrivals),
         "last_arrival": max(arrivals),
     }
-    if old and old.read_at is None and old.is_prior == lead.is_prior:
-        entry["waiting_since"] = old.waiting_since  # a correction does not send it to the back
-    elif old and entry["last_arrival"] > old.last_arrival:
-        entry["waiting_since"] = entry["last_arrival"]
-    elif old:
-        entry |= {key: getattr(old, key) for key in ("waiting_since", "read_at", "read_by")}
+    if old and old.is_prior == lead.is_prior:
+        entry |= {key: getattr(old, key) for key in ("waiting_since", "last_arrival")}
+        is_new = max(arrivals) > old.last_arrival
+        if is_new or _RAISED.get(lead.priority, 0) > _RAISED.get(old.priority, 0):
+            # A film that was slow to assess arrives, for the reader, with its result.
+            entry["last_arrival"] = max(arrivals) if is_new else lead.made_at
+            if old.read_at is not None:
+                entry["waiting_since"] = entry["last_arrival"]
+        else:
+            entry |= {"read_at": old.read_at, "read_by": old.read_by}
     db.execute(_ADD, entry)
+
+
+def is_read(db: Connection, study_id: int) -> bool:
+    return db.scalar(select(worklist.c.read_at).filter_by(study_id=study_id)) is not None
 
 
 def mark_read(db: Connection, study_id: int, reader: str, now: float) -> bool:

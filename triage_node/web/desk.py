@@ -156,7 +156,7 @@ class Desk:
         elif seen in (None, moment(place.last_arrival)):
             worklist.mark_read(db, study_id, self.caller.name, time.time())
         else:
-            raise ConflictError("Another film of this study has come. Open the study again")
+            raise ConflictError("Another film or result has come. Open the study again")
         identity = results.of_film(db, place.film_id).film.identity
         action = "mark-read" if read else "mark-unread"
         self.caller.record(db, action, {"study": identity.study_uid}, [identity])

@@ -61,6 +61,7 @@ def study(
     study = desk.study(study_id)
     films = {film.digest: film for film in study.films}
     film = films.get(view.film) or films[study.film]
+    view = view.model_copy(update={"film": film.digest})  # a more urgent one may come meanwhile
     similar: list[SimilarCase] = []
     region = obstacle = None
     try:

@@ -23,7 +23,7 @@ from triage_node.store.identity import is_processed_copy
 from triage_node.store.jobs import Job
 from triage_node.store.reading import Reading
 from triage_node.store.results import Result
-from triage_node.worker.versions import corrects, repeats
+from triage_node.worker.versions import corrects, repeats, same_picture
 
 SPARE_COPY = "it is a processed copy, and another film of the study was assessed"
 
@@ -57,10 +57,13 @@ class Examiner:
         with self.store.read() as db:
             film = films.get(db, job.film_id)
             known = results.of_instance(db, film.identity.instance_uid)
-        versions = [old for old in known if old.film.source is None]
+        versions = [old for old in known if old.film.source is None and old.film != film]
         result, frame, header = self._assess(film, versions)
         original = next((earlier for earlier in versions if repeats(result, earlier)), None)
-        corrected = [] if original else [old.film for old in versions if corrects(result, old)]
+        outdated = [] if original else [old for old in versions if corrects(result, old)]
+        corrected = [old.film for old in outdated]
+        if film.is_prior and not all(old.is_prior for old in corrected):
+            result = replace(result, film=replace(film, is_prior=False))  # a late correction
         draft = None
         if result.assessed and not original:
             with self.store.read() as db:
@@ -72,11 +75,13 @@ class Examiner:
             if draft:
                 draft = self._up_to_date(db, draft, result, header, corrected)
             results.add(db, result, time.time())
+            if result.film != film:
+                films.make_current(db, film.id)
             if original:
                 results.replace(db, film, by=original.film)
             else:
-                indexed = [old.film for old in known if old.film.source and corrects(result, old)]
-                self._take_over(db, result, frame, [*indexed, *corrected])
+                indexed = [old for old in known if old.film.source and corrects(result, old)]
+                self._take_over(db, result, frame, [*indexed, *outdated])
             if draft:
                 told = outbox.recipients(db, draft.supersedes)
                 destinations = audience(self.settings, result, told)
@@ -94,15 +99,17 @@ class Examiner:
         )
 
     def _take_over(
-        self, db: Connection, result: Result, frame: Frame, earlier: Sequence[StoredFilm]
+        self, db: Connection, result: Result, frame: Frame, earlier: Sequence[Result]
     ) -> None:
-        """Make the film a case in place of its earlier versions, and keep what was confirmed."""
+        """Make the film a case in place of its earlier versions, with what was confirmed of it."""
         confirmed: dict[str, bool] = {}
-        for film in earlier:
-            if old := cases.of_film(db, film.id):
-                confirmed |= old.confirmed
-            cases.remove(db, film.id)
-            results.replace(db, film, by=result.film)
+        for old in earlier:
+            # An indexed copy may have been compressed, and its labels go by the UID.
+            is_same = old.film.source or same_picture(result, old)
+            if is_same and (case := cases.of_film(db, old.film.id)):
+                confirmed |= case.confirmed
+            cases.remove(db, old.film.id)
+            results.replace(db, old.film, by=result.film)
         if case := Case.of(result.film, self.model.encoder.identity, result.assessment, frame):
             cases.put(db, replace(case, confirmed=confirmed))
 

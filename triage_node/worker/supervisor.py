@@ -12,7 +12,7 @@ from triage_node.loop import Loop
 from triage_node.model.assessment import Assessment, Priority
 from triage_node.model.model import Model
 from triage_node.settings import Settings
-from triage_node.store import STORAGE_ERRORS, Store, films, jobs, members, results
+from triage_node.store import STORAGE_ERRORS, Store, films, jobs, members, results, worklist
 from triage_node.store.jobs import Job
 from triage_node.store.results import Result
 from triage_node.worker.process import StorageError, WorkerError, WorkerProcess
@@ -172,6 +172,7 @@ class Supervisor(Loop):
                 declined = Assessment.declined(reason)
                 result = Result(film, declined, self._model.identity, set_aside=True)
                 results.add(db, result, time.time())
+                worklist.refresh(db, film.study_id)
         self._set_aside_in_a_row += 1
         self._count(job)
         log.error("film set aside", film=job.film_id, reason=reason)

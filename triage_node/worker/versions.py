@@ -5,7 +5,7 @@ from triage_node.store.results import Result
 
 def repeats(new: Result, earlier: Result) -> bool:
     """The same picture of the same patient, as when a PACS resends in another transfer syntax."""
-    return _same_picture(new, earlier) and new.film.identity == earlier.film.identity
+    return same_picture(new, earlier) and new.film.identity == earlier.film.identity
 
 
 def corrects(new: Result, earlier: Result) -> bool:
@@ -13,10 +13,10 @@ def corrects(new: Result, earlier: Result) -> bool:
 
     Where both differ, the UID was reused for an unrelated film, and both films stand.
     """
-    if earlier.assessed and not new.assessed:
-        return False  # a damaged copy must not withdraw a priority
-    return _same_picture(new, earlier) or new.film.study_id == earlier.film.study_id
+    if new.film.study_id != earlier.film.study_id:
+        return same_picture(new, earlier)
+    return new.assessed or not earlier.assessed  # a damaged copy must not withdraw a priority
 
 
-def _same_picture(new: Result, earlier: Result) -> bool:
+def same_picture(new: Result, earlier: Result) -> bool:
     return new.pixel_digest is not None and new.pixel_digest == earlier.pixel_digest

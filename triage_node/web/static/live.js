@@ -23,6 +23,8 @@ function ask(url, options = {}) {
 /** Make `old` like `fresh`, keeping the nodes that stay, and with them the focus and pictures. */
 function patch(old, fresh) {
   if (old.isEqualNode(fresh)) return;
+  // A study's page answers for the films that it was opened with, whatever has come since.
+  if (old.matches?.("#study [name=seen]")) return;
   if (old.nodeType !== Node.ELEMENT_NODE) {
     old.nodeValue = fresh.nodeValue;
     return;

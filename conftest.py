@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 from hypothesis import settings
 
+from tests.nodes import Pacs
 from tests.postgres import Postgres
 from triage_node.store import Store
 from triage_node.store.migrations import migrate
@@ -13,6 +14,12 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--postgresql", action="store_true", help="put every `store` on PostgreSQL")
+
+
+@pytest.fixture(scope="module")
+def pacs():
+    with Pacs() as pacs:
+        yield pacs
 
 
 @pytest.fixture(scope="session")
