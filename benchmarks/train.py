@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -28,6 +29,8 @@ T = TypeVar("T")
 
 TAUGHT, HELD_OUT = 400, 100
 FINDINGS = ("abnormal", "cardiomegaly", "effusion")
+#: The peer encoder does not pad, so a patch must fit in the margin of the smallest level.
+_NARROWEST = 576
 
 
 def run() -> Iterator[Result]:
@@ -56,7 +59,8 @@ def _real(count: int) -> list[Example]:
     """One film of each patient, so that no patient is on both sides of the split."""
     known = [e for e in labelled("nih/labels.csv") if e.answers.keys() >= set(FINDINGS)]
     films = list({film.group: film for film in known}.values())
-    chosen = (films[index] for index in np.random.default_rng(0).permutation(len(films))[:count])
+    shuffled = (films[index] for index in np.random.default_rng(0).permutation(len(films)))
+    chosen = islice((e for e in shuffled if min(read_image(e.path).shape) >= _NARROWEST), count)
     return [replace(e, answers={name: e.answers[name] for name in FINDINGS}) for e in chosen]
 
 
