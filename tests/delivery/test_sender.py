@@ -1,17 +1,20 @@
 import socket
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import pytest
 from pydicom.uid import ExplicitVRLittleEndian as Explicit
 from pydicom.uid import ImplicitVRLittleEndian as Implicit
 from sqlalchemy import update
 
-from tests.exams import assessed, blank, settle, study_of
+from tests.exams import admit, assessed, blank, settle, study_of
 from tests.nodes import LOOPBACK, Pacs, wait_for
 from triage_node.archive.search import Archive
+from triage_node.delivery import sender as sending
 from triage_node.delivery.sender import senders_for
 from triage_node.model.assessment import Priority
 from triage_node.model.file import load_model
+from triage_node.network import associate
 from triage_node.peers import Destination
 from triage_node.settings import Settings
 from triage_node.store import outbox
@@ -114,6 +117,34 @@ def test_reports_on_one_study_arrive_in_the_order_in_which_they_were_made(store)
         deliver_all(store, sender_to(store, pacs.address))
     order = [report.SeriesDescription.split()[1].strip(":") for report in pacs.reports]
     assert order == ["ROUTINE", "STAT", "HIGH"]
+
+
+def admit_for_later(store):
+    admit(store, blank(), awaits_original=True)
+
+
+def test_report_of_a_film_in_the_queue_shares_the_call_of_the_one_before(store, monkeypatch):
+    calls = Mock(wraps=associate)
+    monkeypatch.setattr("triage_node.line.associate", calls)
+    monkeypatch.setattr(sending, "_LINGER_SECONDS", 60)
+    with Pacs() as pacs:
+        sender = sender_to(store, pacs.address)
+        admit_for_later(store)
+        queue(store, pacs.address, Priority.HIGH)
+        with running(sender):
+            wait_for(lambda: not waiting(store))
+            queue(store, pacs.address, Priority.STAT)
+            sender.hurry()
+            wait_for(lambda: not waiting(store))
+    assert (len(pacs.reports), calls.call_count) == (2, 1)
+
+
+def test_call_does_not_wait_for_a_film_that_takes_long(store):
+    with Pacs() as pacs:
+        admit_for_later(store)
+        queue(store, pacs.address, Priority.HIGH)
+        sender_to(store, pacs.address).step()
+    assert len(pacs.reports) == 1
 
 
 @pytest.mark.parametrize("syntaxes", [[Implicit], [Implicit, Explicit]])

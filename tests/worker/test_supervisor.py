@@ -61,6 +61,13 @@ def test_fault_of_the_disk_is_not_held_against_the_film(tmp_path):
         assert "NOT ASSESSED" not in report.SeriesDescription
 
 
+def test_worker_gives_way_to_intake(tmp_path):
+    with Node(tmp_path) as node:
+        pids = node.process.pid, wait_for(lambda: node.events("worker ready"))[0]["pid"]
+        intake, worker = (os.getpriority(os.PRIO_PROCESS, pid) for pid in pids)
+        assert worker == min(19, intake + 5)
+
+
 def test_clean_stop_gives_back_the_job_of_a_hung_worker(tmp_path):
     with Node(tmp_path) as node:
         send_to_frozen_worker(node, chest())

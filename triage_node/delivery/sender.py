@@ -1,5 +1,6 @@
 """Sends one channel its messages. Each has a thread, so that a dead one delays no other."""
 
+import threading
 import time
 from collections.abc import Callable
 
@@ -19,8 +20,11 @@ from triage_node.delivery.routing import channels
 from triage_node.loop import Loop
 from triage_node.network import UnavailableError
 from triage_node.settings import Settings
-from triage_node.store import outbox
+from triage_node.store import jobs, outbox
 from triage_node.store.outbox import NEVER, Message
+
+# The age at which a call waits for no more reports. A PACS may act on them only when it ends.
+_LINGER_SECONDS = 0.25
 
 log = structlog.get_logger()
 
@@ -45,17 +49,20 @@ class Sender(Loop):
         self._longest_wait = settings.retry_seconds
         self._failed_calls = 0
         self._next_call = 0.0
+        self._news = threading.Event()
         for outcome in ("delivered", "refused", "rejected", "withheld", "unavailable"):
             metrics.DELIVERIES.labels(self._address, outcome)
 
     def hurry(self) -> None:
         """There is a new report, for which even a destination that was down is tried at once."""
         self._next_call = 0.0
+        self._news.set()
         self.wake()
 
     def stop(self) -> None:
         """Let a report that is on its way arrive, but do not wait for a stalled destination."""
         super().stop()
+        self._news.set()
         self.join(timeout=1)
         self._channel.cut()
 
@@ -64,7 +71,8 @@ class Sender(Loop):
             return False
         try:
             with self._channel.call(self._archive) as send:
-                while due := self._next_message():
+                until = time.monotonic() + _LINGER_SECONDS
+                while due := self._message_by(until):
                     message = due
                     is_usable = self._send(send, message)
                     self._failed_calls = 0
@@ -79,6 +87,18 @@ class Sender(Loop):
             return None
         with self._store.read() as db:
             return outbox.next_due(db, self._address, time.time())
+
+    def _message_by(self, deadline: float) -> Message | None:
+        """While films are being assessed, their reports may as well share a call."""
+        while True:
+            self._news.clear()
+            if message := self._next_message():
+                return message
+            with self._store.read() as db:
+                if self.stopping or not jobs.any_at_all(db):
+                    return None
+            if not self._news.wait(deadline - time.monotonic()):
+                return None
 
     def _send(self, send: Send, message: Message) -> bool:
         """Send a message and record what came of it. False if the others need a new call."""

@@ -31,7 +31,7 @@ def shrunk(pixels: Pixels, rows: int, columns: int) -> Floats:
     for top in range(0, len(pixels), _STRIP):
         turned = cv2.transpose(pixels[top : top + _STRIP]).astype(np.float32, copy=False)
         cv2.transpose(_averaged(turned, *across), narrow[top : top + _STRIP])
-    small = _averaged(narrow, *_shares(len(pixels), rows))
+    small: Floats = _averaged(narrow, *_shares(len(pixels), rows))
     return small if pixels.dtype == np.float32 else np.rint(small, out=small)
 
 
