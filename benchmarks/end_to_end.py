@@ -70,7 +70,7 @@ def _bursts(films: Sequence[Path], paper: Path, pacs: Pacs) -> Iterator[Result]:
     with (
         serving(pacs=[str(pacs)]) as bundled,
         serving(pacs=[str(pacs)], model=str(paper)) as on_paper,
-        peer_serving(paper, WORKERS, pacs.port) as (peer_port, _),
+        peer_serving(paper, WORKERS, pacs.port) as peer_port,
     ):
         ports = bundled.port, on_paper.port, peer_port
         for port in ports:
@@ -123,7 +123,8 @@ def _timed(films: Sequence[Path], port: int, pacs: Pacs) -> tuple[float, float]:
 
 
 def _behind(live: Path, slow: Path, node: Node, pacs: Pacs) -> float:
-    subprocess.run([dcmtk("dcmsend"), "-aec", "TRIAGE", LOOPBACK, str(node.port), slow], check=True)
+    command = [dcmtk("dcmsend"), "--quiet", "--call", "TRIAGE", LOOPBACK, str(node.port), slow]
+    subprocess.run(command, check=True)
     start = time.perf_counter()
     send([live], node.port)
     return 1000 * (pacs.reports_on([live, slow])[0][0] - start)
@@ -131,8 +132,13 @@ def _behind(live: Path, slow: Path, node: Node, pacs: Pacs) -> float:
 
 @contextmanager
 def _indexing(node: Node, films: Sequence[Path]) -> Iterator[None]:
+    """Each film is listed under many names, so that the run outlasts the live films."""
+    archive = films[0].parent.with_name("archive")
+    archive.mkdir()
+    for number, film in enumerate([*films] * 20):
+        (archive / f"{number:05}.dcm").hardlink_to(film)
     program, before = Path(sys.executable).with_name("triage-node"), node.count("cases")
-    command = [program, "index", "--data-dir", node.data_dir, *films]
+    command = [program, "index", "--data-dir", node.data_dir, archive]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         wait_for(lambda: node.count("cases") > before, 60)

@@ -16,7 +16,6 @@ from traceback import print_exception
 import cv2
 import highdicom as hd
 import numpy as np
-import psutil
 from pydicom import Dataset, dcmread
 from pydicom.sr.codedict import codes
 from pydicom.uid import ComprehensiveSRStorage, ComputedRadiographyImageStorage
@@ -32,8 +31,8 @@ from triage_node.words.encoder import Encoding
 
 
 @contextmanager
-def peer_serving(model: Path, workers: int, pacs_port: int) -> Iterator[tuple[int, psutil.Process]]:
-    """Its port and its process, once it listens."""
+def peer_serving(model: Path, workers: int, pacs_port: int) -> Iterator[int]:
+    """Its port, once it listens."""
     port = free_port()
     with tempfile.TemporaryDirectory(prefix="triage-benchmark-") as folder:
         arguments = map(str, (model, folder, workers, port, pacs_port))
@@ -41,7 +40,7 @@ def peer_serving(model: Path, workers: int, pacs_port: int) -> Iterator[tuple[in
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             if not process.stdout.readline():
                 raise SystemExit("the plain node did not start")
-            yield port, psutil.Process(process.pid)
+            yield port
 
 
 def plain_image(film: Dataset) -> np.ndarray:
