@@ -5,7 +5,7 @@ import pytest
 
 from triage_node.archive import index as index_module
 from triage_node.archive.index import Entry, Index, Probe
-from triage_node.archive.rows import RootReader
+from triage_node.archive.likeliest import Likeliest
 from triage_node.model.assessment import Finding
 
 BINS = 300
@@ -55,10 +55,24 @@ def test_nearest_are_those_of_the_formula(large, region, films):
 
 
 def test_query_reads_a_small_part_of_the_histograms(large, monkeypatch):
-    read, counts = RootReader.__call__, []
-    monkeypatch.setattr(RootReader, "__call__", lambda s, p: counts.append(len(p)) or read(s, p))
+    measure, counts = index_module._distances, []
+    monkeypatch.setattr(
+        index_module, "_distances", lambda *given: counts.append(len(given[2])) or measure(*given)
+    )
     keys(large[0], histograms(1, seed=2)[0])
     assert 0 < sum(counts) < 900
+
+
+@pytest.mark.parametrize("values", [1, 5, 10**6])
+@pytest.mark.parametrize("left_out", [0, 0.99, 1])
+def test_likeliest_are_those_of_a_full_sort_however_many_tie(values, left_out):
+    random = np.random.default_rng(0)
+    estimates = np.float32(random.integers(values, size=20_000))
+    estimates[random.random(20_000) < left_out] = np.inf
+    expected = np.argsort(estimates, kind="stable")[: np.isfinite(estimates).sum()]
+    likeliest = Likeliest(estimates)
+    for count in (1, 400, 3000, 30_000):
+        assert np.array_equal(likeliest.first(count), expected[:count])
 
 
 def test_asking_for_more_than_there_are_lists_each_case_once(large):

@@ -4,14 +4,16 @@ The index knows cases only by their keys. The database holds the truth, and can 
 """
 
 import hashlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import isqrt
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from triage_node.archive.rows import FIRST_FIT, ONE, ROW, SCORES, Files, Rows
+from triage_node.archive.likeliest import Likeliest
+from triage_node.archive.rows import FIRST_FIT, ONE, ROW, SCORES, Files, Rows, read_roots
 from triage_node.model.assessment import Finding
 from triage_node.words.jit import compiled
 from triage_node.words.kernels import Floats
@@ -20,9 +22,8 @@ from triage_node.words.kernels import Floats
 _PENALTY = np.float32(0.3)
 #: L1 distance over Hellinger's, as it is for real films.
 _L1_PER_HELLINGER = 1.3
-#: Cases are measured until the next could enter only if its estimate erred by so many deviations.
-_DOUBT = 4.5
-_BLOCK = 64
+#: Cases are measured exactly until the last to enter the result lies in the first 1 / _MARGIN.
+_MARGIN = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,15 +101,15 @@ class Index:
             guide = sketch.probe(np.sqrt(histogram), weights)
             _scan(rows, *wanted, *guide, scale, beliefs, estimates)
 
-        places, distances = np.empty(0, np.intp), np.empty(0, np.float32)
-        with self._files.reading() as read:
-            for block in _likeliest(estimates):
-                roots, scores = read(block), rows["scores"][block]
-                found = np.min([_distances(roots, scores, *each) for each in terms], axis=0)
-                places, distances = np.append(places, block), np.append(distances, found)
-                if _suffice(estimates[places], distances, count):
-                    break
-        best = np.argsort(distances, kind="stable")[:count]
+        stacked = [np.stack(each) for each in zip(*terms, strict=True)]
+        likeliest, distances = Likeliest(estimates), np.empty(0, np.float32)
+        # Until there is a sketch every case is read. In a larger archive more are near.
+        places = best = likeliest.first(max(count, FIRST_FIT, isqrt(2 * len(rows))))
+        with self._files.reading() as descriptor:
+            while len(more := places[len(distances) :]):
+                distances = np.append(distances, _distances(descriptor, rows, more, *stacked))
+                best = np.argsort(distances, kind="stable")[:count]
+                places = likeliest.first(max(len(places), _MARGIN * (int(best.max()) + 1)))
         return list(zip(rows["key"][places[best]].tolist(), distances[best].tolist(), strict=True))
 
     def _terms(self, probe: Probe) -> tuple[Floats, Floats, NDArray[np.uint8]]:
@@ -138,27 +139,6 @@ def _number(text: str) -> int:
 def _bits(names: Collection[str]) -> int:
     """A Bloom filter, since a site's labels may name any finding."""
     return sum({1 << (_number(name) >> shift) % 63 for name in names for shift in (0, 16, 32)})
-
-
-def _suffice(estimates: Floats, distances: Floats, count: int) -> bool:
-    """Whether the nearest are among these, to judge by how far their rising estimates were off."""
-    if len(distances) < max(count, FIRST_FIT):  # until there is a sketch every case is read
-        return False
-    errors = distances - estimates
-    least_to_come = estimates[-1] + errors.mean() - _DOUBT * errors.std()
-    return bool(least_to_come >= np.partition(distances, count - 1)[count - 1])
-
-
-def _likeliest(estimates: Floats) -> Iterator[NDArray[np.intp]]:
-    """Blocks of places, by rising estimate. Only as many are sorted as are asked for."""
-    floor, share = -np.inf, 2048 / max(1, len(estimates))
-    sample = np.sort(estimates[:: len(estimates) // 8192 + 1])
-    while floor < np.inf:
-        ceiling = sample[int(share * len(sample))] if share < 1 else np.inf
-        places = np.flatnonzero((estimates >= floor) & (estimates < ceiling))
-        places = places[np.argsort(estimates[places])]
-        yield from (places[start : start + _BLOCK] for start in range(0, len(places), _BLOCK))
-        floor, share = ceiling, 8 * share
 
 
 @compiled
@@ -199,17 +179,22 @@ def _scan(
 
 @compiled
 def _distances(
-    roots: NDArray[np.uint16],
-    scores: NDArray[np.uint8],
-    histogram: Floats,
+    descriptor: int,
+    rows: Rows,
+    places: NDArray[np.intp],
+    histograms: Floats,
     weights: Floats,
     beliefs: NDArray[np.uint8],
 ) -> Floats:
-    distances = np.empty(len(roots), np.float32)
-    for i in range(len(roots)):
-        total = np.float32(0)
-        for k in range(len(histogram)):
-            root = np.float32(roots[i, k]) * np.float32(1 / ONE)
-            total += weights[k] * abs(root * root - histogram[k])
-        distances[i] = total + _penalty(beliefs, scores[i])
+    """From each case to the nearest probe. One histogram at a time stays in the first cache."""
+    distances = np.full(len(places), np.inf, np.float32)
+    roots = np.empty(histograms.shape[1], np.uint16)
+    for i, place in enumerate(places):
+        read_roots(descriptor, place, roots)
+        for probe in range(len(histograms)):
+            total = _penalty(beliefs[probe], rows[place].scores)
+            for k in range(len(roots)):
+                root = np.float32(roots[k]) * np.float32(1 / ONE)
+                total += weights[probe, k] * abs(root * root - histograms[probe, k])
+            distances[i] = min(distances[i], total)
     return distances

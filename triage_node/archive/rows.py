@@ -77,9 +77,10 @@ class Files:
             yield
 
     @contextmanager
-    def reading(self) -> Iterator["RootReader"]:
+    def reading(self) -> Iterator[int]:
+        """A descriptor for `read_roots`."""
         with self._histograms.open("rb", buffering=0) as file:
-            yield RootReader(file.fileno(), self._bins)
+            yield file.fileno()
 
     @property
     def last_key(self) -> int:
@@ -113,16 +114,19 @@ class Files:
     def _refit(self) -> None:
         head, rows = np.array([self._map()[0]], self._head), self.view()[1].copy()
         live = np.flatnonzero(rows["key"])
-        with self.reading() as read:
-            sample = np.random.default_rng(0).permutation(live)[:_SAMPLE]
-            sketch = Sketch.fitted(read(sample) / np.float32(ONE))
-            for part in np.array_split(live, len(live) // _CHUNK + 1):
-                rows["code"][part], rows["energy"][part] = sketch.encode(
-                    read(part) / np.float32(ONE)
-                )
+        sketch = Sketch.fitted(self._roots(np.random.default_rng(0).permutation(live)[:_SAMPLE]))
+        for part in np.array_split(live, len(live) // _CHUNK + 1):
+            rows["code"][part], rows["energy"][part] = sketch.encode(self._roots(part))
         head["mean"], head["axes"], head["steps"] = sketch.mean, sketch.axes, sketch.steps
         head["fitted"] = len(rows)
         self._replace(head, rows)
+
+    def _roots(self, places: NDArray[np.intp]) -> Floats:
+        roots = np.empty((len(places), self._bins), np.uint16)
+        with self.reading() as descriptor:
+            for place, row in zip(places.tolist(), roots, strict=True):
+                read_roots(descriptor, place, row)
+        return roots / np.float32(ONE)
 
     def _replace(self, head: Any, rows: Rows) -> None:
         draft = self._path.with_suffix(".part")
@@ -148,27 +152,11 @@ class Files:
         return head, np.frombuffer(content, ROW, count, self._head.itemsize)
 
 
-class RootReader:
-    """Histograms are read and not mapped, so that a process's memory does not grow with use."""
-
-    def __init__(self, descriptor: int, bins: int) -> None:
-        self._descriptor, self._bins = descriptor, bins
-
-    def __call__(self, places: NDArray[np.intp]) -> NDArray[np.uint16]:
-        roots = np.empty((len(places), self._bins), np.uint16)
-        if not _read(self._descriptor, places, roots):
-            raise OSError("the index's histograms cannot be read in full")
-        return roots
-
-
 @compiled
-def _read(descriptor: int, places: NDArray[np.intp], roots: NDArray[np.uint16]) -> bool:
-    """In Python each read would give up the GIL, and in a busy node wait to have it back."""
-    for i in range(len(places)):
-        row = roots[i]
-        if _pread(descriptor, row.ctypes.data, row.nbytes, places[i] * row.nbytes) != row.nbytes:
-            return False
-    return True
+def read_roots(descriptor: int, place: int, roots: NDArray[np.uint16]) -> None:
+    """Histograms are read and not mapped, so that a process's memory does not grow with use."""
+    if _pread(descriptor, roots.ctypes.data, roots.nbytes, place * roots.nbytes) != roots.nbytes:
+        raise OSError("the index's histograms cannot be read in full")
 
 
 def _blank(path: Path, start: int, size: int, places: NDArray[np.intp]) -> None:
