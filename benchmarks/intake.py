@@ -1,4 +1,7 @@
-"""Durable C-STORE beside a tuned Orthanc. The node's workers assess the films meanwhile."""
+"""Durable C-STORE beside a tuned Orthanc. The node's workers assess the films meanwhile.
+
+The variable ORTHANC may name another program than `Orthanc`.
+"""
 
 import json
 import os
@@ -28,8 +31,8 @@ class Case:
 
 
 CASES = [
-    Case("intake", LARGE, 20),
-    Case("intake/2MB", SMALL, 50),
+    Case("intake", LARGE, 12),
+    Case("intake/2MB", SMALL, 40),
     Case("intake/each", LARGE, 10, rounds=3, each=True),
     Case("intake/2MB-each", SMALL, 20, rounds=3, each=True),
     Case("intake/2MB-burst", SMALL, 500, rounds=1, senders=4),
@@ -40,7 +43,6 @@ _TUNING = {
     "StorageCompression": False,
     "StoreMD5ForAttachments": False,
     "MaximumPduLength": LARGEST_PDU,
-    "MaximumStorageCacheSize": 0,
     "DicomThreadsCount": 4,
     "SaveJobs": False,
 }

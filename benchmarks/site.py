@@ -99,8 +99,8 @@ def send(
 
 def dcmtk(name: str) -> str:
     """pynetdicom puts programs of the same names beside the interpreter."""
-    path = os.pathsep.join(set(os.get_exec_path()) - {str(Path(sys.executable).parent)})
-    if not (found := shutil.which(name, path=os.pathsep.join([os.defpath, path]))):
+    folders = [each for each in os.get_exec_path() if Path(each) != Path(sys.executable).parent]
+    if not (found := shutil.which(name, path=os.pathsep.join([os.defpath, *folders]))):
         raise SystemExit(f"this benchmark needs DCMTK's {name}")
     return found
 
@@ -110,7 +110,7 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def wait_for(condition: Callable[[], object], seconds: float = 600) -> None:
+def wait_for(condition: Callable[[], object], seconds: float = 300) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
