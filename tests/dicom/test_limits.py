@@ -39,6 +39,7 @@ from triage_node.imaging import limits
 from triage_node.network import UnavailableError
 
 HUGE = 2**32 - 1
+DATA_SET_TYPE = struct.pack("<HHL", 0, 0x0800, 2)  # a command's element, up to its value
 
 
 def threads_and_files():
@@ -227,6 +228,13 @@ def test_invalid_pdu_is_answered_with_an_abort(serve, said):
     with associated(serve()) as connection:
         connection.sendall(said)
         assert read_pdu(connection)[0] == 7
+
+
+def test_store_without_a_film_gets_a_status_that_says_so(serve):
+    with associated(serve()) as connection:
+        connection.sendall(command().replace(DATA_SET_TYPE + b"\0\0", DATA_SET_TYPE + b"\1\1"))
+        answer = read_answer(connection)
+    assert (answer.Status, answer.ErrorComment) == (0xC000, "the request came without a film")
 
 
 def test_film_is_kept_whole_under_its_digest_however_it_is_cut_up(serve, store):
