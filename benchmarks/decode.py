@@ -2,15 +2,17 @@
 
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 import cv2
 import imagecodecs
 import numpy as np
+from PIL import Image
 from pydicom import dcmread, uid
-from pydicom.encaps import encapsulate
+from pydicom.encaps import encapsulate, get_frame
 
 from benchmarks.dicom_films import write_films
 from benchmarks.peer_node import plain_image
@@ -40,8 +42,6 @@ _BY_IMAGECODECS = {
     uid.HTJ2KLosslessRPCL: partial(imagecodecs.htj2k_encode, reversible=True),
     uid.HTJ2K: partial(imagecodecs.htj2k_encode, level=0.0002, reversible=False),
 }
-#: pydicom's plug-ins for these are not among the project's dependencies.
-_PEER_NEEDS_DCMTK = (uid.JPEGLosslessSV1, uid.JPEGLossless, uid.JPEGExtended12Bit)
 
 
 def run() -> Iterator[Result]:
@@ -49,13 +49,12 @@ def run() -> Iterator[Result]:
     with tempfile.TemporaryDirectory(prefix="triage-benchmark-") as folder:
         (film,) = write_films(Path(folder), 1, side=3000)
         for syntax in TRANSFER_SYNTAXES:
-            path, by_dcmtk = converted(film, syntax), syntax in _PEER_NEEDS_DCMTK
-            peer = _through_dcmtk if by_dcmtk else _through_pydicom
-            for read in (read_image, peer):
-                if np.abs(read(path) - read(film)).mean() > 0.01:
+            path, (decoder, peer) = converted(film, syntax), _peer_for(syntax)
+            for read, plain in ((read_image, read_image), (peer, _through_pydicom)):
+                if np.abs(read(path) - plain(film)).mean() > 0.01:
                     raise SystemExit(f"{read.__name__} gives another picture in {syntax.name}")
             name = "decode" if syntax == TRANSFER_SYNTAXES[0] else f"decode/{syntax.keyword}"
-            note = f"{path.stat().st_size / 1e6:.1f} MB" + ", the peer by dcmdjpeg" * by_dcmtk
+            note = f"{path.stat().st_size / 1e6:.1f} MB, beside {decoder}"
             yield Result(name, *race(read_image, peer, [path]), note)
 
 
@@ -74,8 +73,22 @@ def converted(film: Path, syntax: uid.UID) -> Path:
     return copy
 
 
+def _peer_for(syntax: uid.UID) -> tuple[str, Callable[[Path], np.ndarray]]:
+    """For some syntaxes, pydicom needs plug-ins that are not among the project's dependencies."""
+    if syntax in (uid.JPEGLosslessSV1, uid.JPEGLossless, uid.JPEGExtended12Bit):
+        return "dcmdjpeg", _through_dcmtk
+    if syntax.keyword.startswith("HTJ2K"):
+        return "Pillow", _through_pillow
+    return "pydicom", _through_pydicom
+
+
 def _through_pydicom(path: Path) -> np.ndarray:
-    return plain_image(dcmread(path))
+    return plain_image(dcmread(path).pixel_array)
+
+
+def _through_pillow(path: Path) -> np.ndarray:
+    stream = get_frame(dcmread(path).PixelData, 0)
+    return plain_image(np.asarray(Image.open(BytesIO(stream))))
 
 
 def _through_dcmtk(path: Path) -> np.ndarray:

@@ -152,7 +152,7 @@ def _indexing(node: Node, films: Sequence[Path]) -> Iterator[None]:
 
 def _encoder_ms(films: Sequence[Path], paper: Path) -> float:
     encoder = PeerEncoder(load_model(paper).encoder.dictionaries)
-    works = [partial(encoder.encode, plain_image(dcmread(film))) for film in films]
+    works = [partial(encoder.encode, plain_image(dcmread(film).pixel_array)) for film in films]
     cv2.setNumThreads(1)
     with threadpool_limits(1):
         return 1000 * mean(min(repeat(work, number=1, repeat=2)) for work in works)

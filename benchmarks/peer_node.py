@@ -43,9 +43,9 @@ def peer_serving(model: Path, workers: int, pacs_port: int) -> Iterator[int]:
             yield port
 
 
-def plain_image(film: Dataset) -> np.ndarray:
+def plain_image(pixels: np.ndarray) -> np.ndarray:
     """For a square film."""
-    small = cv2.resize(film.pixel_array, (1024, 1024), interpolation=cv2.INTER_AREA)
+    small = cv2.resize(pixels, (1024, 1024), interpolation=cv2.INTER_AREA)
     low, high = np.percentile(small[::4, ::4], [0.5, 99.5]).astype(np.float32)
     return ((small - low) / (high - low)).clip(0, 1)
 
@@ -79,7 +79,7 @@ def _loaded(path: str) -> tuple[Model, PeerEncoder]:
 def _examine(path: Path, model_file: str, pacs_port: int) -> None:
     model, encoder = _loaded(model_file)
     film = dcmread(path)
-    encoding = Encoding(encoder.encode(plain_image(film)), np.empty(0, np.float32))
+    encoding = Encoding(encoder.encode(plain_image(film.pixel_array)), np.empty(0, np.float32))
     model.categories.predict(encoding)
     report = _report(film, model.findings.score(encoding))
 
