@@ -105,7 +105,7 @@ def test_values_that_only_sqlite_could_hold_are_moved_in_batches(site, database_
 
 @pytest.mark.parametrize(
     ("owner", "step"),
-    [(moving, "_is_same"), (pairing, "_sync"), (Path, "replace"), (pairing, "confirm")],
+    [(moving, "_is_same"), (pairing, "sync"), (Path, "replace"), (pairing, "confirm")],
     ids=["copying", "before the commit", "after the commit", "at the end"],
 )
 def test_interrupted_move_splits_nothing_and_can_be_repeated(
@@ -173,7 +173,7 @@ def test_folder_and_database_serve_only_with_each_other(tmp_path, postgres, data
         pass
 
 
-@pytest.mark.parametrize("step", ["_sync", "confirm"], ids=["before the commit", "after it"])
+@pytest.mark.parametrize("step", ["sync", "confirm"], ids=["before the commit", "after it"])
 def test_crash_in_the_first_start_locks_nobody_out(tmp_path, database_url, monkeypatch, step):
     with monkeypatch.context() as patch:
         patch.setattr(pairing, step, None)

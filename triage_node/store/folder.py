@@ -56,7 +56,7 @@ class DataFolder:
                 root.chmod(_PRIVATE)
             for name in _PARTS:
                 (root / name).mkdir(_PRIVATE, exist_ok=True)
-            _sync(root)
+            sync(root)
         except OSError as error:
             raise TriageError(f"cannot use the data folder {root}: {error.strerror}") from None
 
@@ -85,15 +85,21 @@ class DataFolder:
     def identity(self, *, make: bool = False) -> str | None:
         """By this, machines know that they have one folder. None if it cannot be read."""
         path = self.root / "identity"
-        if make and not path.exists():
-            with NamedTemporaryFile(dir=self.spool, buffering=0) as new:
-                new.write(uuid4().hex.encode())
-                os.fsync(new.fileno())
-                with suppress(FileExistsError):  # another machine was first
-                    os.link(new.name, path)
+        if make:
+            self.write_once(path, uuid4().hex.encode())
         with suppress(OSError):
             return path.read_text()
         return None
+
+    def write_once(self, path: Path, content: bytes) -> None:
+        """Make a file unless it is there. Nobody sees a part of it, and the first writer wins."""
+        if path.exists():
+            return
+        with NamedTemporaryFile(dir=self.spool, buffering=0) as new:
+            new.write(content)
+            os.fsync(new.fileno())
+            with suppress(FileExistsError):
+                os.link(new.name, path)
 
     def disk(self) -> Disk:
         usage = shutil.disk_usage(self.root)
@@ -125,7 +131,7 @@ class DataFolder:
         for path in (self.film(digest), self.reduced(digest)):
             with suppress(FileNotFoundError):
                 path.unlink()
-                _sync(path.parent)
+                sync(path.parent)
 
     def sweep_spool(self, older_than: float = 600) -> None:
         """Remove what broken transfers left behind. None of it was acknowledged."""
@@ -136,15 +142,15 @@ class DataFolder:
 
 
 def _move_durably(source: Path, target: Path) -> None:
-    _sync(source)
+    sync(source)
     if not target.parent.exists():
         target.parent.mkdir(_PRIVATE, exist_ok=True)
-        _sync(target.parent.parent)
+        sync(target.parent.parent)
     source.replace(target)
-    _sync(target.parent)
+    sync(target.parent)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     with _descriptor(path) as descriptor:
         os.fsync(descriptor)
 

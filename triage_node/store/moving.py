@@ -12,7 +12,7 @@ from triage_node.settings.storage import Storage
 from triage_node.store import films, migrations, pairing
 from triage_node.store.backend import LONG_SECONDS
 from triage_node.store.database import Store
-from triage_node.store.folder import DATABASE, _sync
+from triage_node.store.folder import DATABASE, sync
 from triage_node.store.schema import metadata
 from triage_node.store.text import shortened, storable
 
@@ -43,7 +43,7 @@ def move(settings: Storage, progress: Progress) -> bool:
                 _transfer(source, target, progress)
             _close_alone(source)
             source.folder.database.replace(root / pairing.MOVED)
-            _sync(root)
+            sync(root)
             pairing.confirm(root)
     return True
 

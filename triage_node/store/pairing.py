@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from triage_node.errors import TriageError
-from triage_node.store.folder import DATABASE, _sync
+from triage_node.store.folder import DATABASE, sync
 
 MARK, PROPOSAL = "postgresql.id", "postgresql.id.new"
 MOVED = f"{DATABASE}.moved"
@@ -52,7 +52,7 @@ def propose(root: Path, first_start: float) -> None:
         with os.fdopen(descriptor, "w") as file:
             print(repr(first_start), file=file, flush=True)
             os.fsync(descriptor)
-        _sync(root)
+        sync(root)
     except OSError as error:
         raise TriageError(f"cannot write {root / PROPOSAL}: {error.strerror}") from None
 
@@ -60,7 +60,7 @@ def propose(root: Path, first_start: float) -> None:
 def confirm(root: Path) -> None:
     with suppress(FileNotFoundError):  # it has been done
         (root / PROPOSAL).replace(root / MARK)
-        _sync(root)
+        sync(root)
 
 
 def _read(path: Path) -> str | None:

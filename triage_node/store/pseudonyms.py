@@ -2,10 +2,7 @@
 
 import hmac
 import json
-import os
 import secrets
-from contextlib import suppress
-from tempfile import NamedTemporaryFile
 
 from triage_node.errors import TriageError
 from triage_node.store.audit import Disclosure
@@ -20,12 +17,7 @@ class Pseudonyms:
     def __init__(self, folder: DataFolder) -> None:
         path = folder.root / "pseudonyms.key"
         try:
-            if not path.exists():
-                with NamedTemporaryFile(dir=folder.spool, buffering=0) as new:
-                    new.write(secrets.token_bytes(_KEY_BYTES))
-                    os.fsync(new.fileno())
-                    with suppress(FileExistsError):  # another export was first
-                        os.link(new.name, path)
+            folder.write_once(path, secrets.token_bytes(_KEY_BYTES))
             self._key = path.read_bytes()
         except OSError as error:
             raise TriageError(f"cannot use {path}: {error.strerror}") from None
