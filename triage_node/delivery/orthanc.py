@@ -10,8 +10,8 @@ from triage_node.delivery.channel import Channel, RefusedError, Send, WithheldEr
 from triage_node.delivery.orthanc_api import Api
 from triage_node.model.assessment import Priority
 from triage_node.settings import Settings
-from triage_node.store import Store, labels
-from triage_node.store.labels import StudyKey
+from triage_node.store import Store, orthanc_labels
+from triage_node.store.orthanc_labels import StudyKey
 from triage_node.store.outbox import Message
 from triage_node.store.results import Result
 
@@ -46,7 +46,7 @@ class LabelChannel:
 
     def _send(self, store: Store, message: Message) -> None:
         with store.read() as db:
-            studies = labels.studies_of(db, message.film_id)
+            studies = orthanc_labels.studies_of(db, message.film_id)
         settled = [self._bring_up_to_date(store, study) for study in studies]
         if all(settled[:1]):  # a study that the film has left may well be gone
             return
@@ -81,4 +81,4 @@ def channels(settings: Settings) -> list[Channel]:
 
 def _priority(store: Store, study: StudyKey) -> Priority | None:
     with store.read() as db:
-        return labels.priority(db, study)
+        return orthanc_labels.priority(db, study)

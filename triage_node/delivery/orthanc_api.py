@@ -14,7 +14,7 @@ import httpx
 from triage_node.delivery.channel import RefusedError
 from triage_node.network import UnavailableError
 from triage_node.settings.orthanc import Orthanc
-from triage_node.store.labels import StudyKey
+from triage_node.store.orthanc_labels import StudyKey
 from triage_node.tls import describe
 from triage_node.transport import ANSWER_SECONDS, shut_down
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, insert, select, update
 
 from triage_node.model.assessment import Priority
 from triage_node.store.identity import Identity
@@ -65,17 +65,19 @@ def end_quiet(db: Connection, study: QuietStudy, look_again_at: float | None = N
     return db.execute(unchanged.values(quiet_at=look_again_at)).rowcount == 1
 
 
-def priority(
-    db: Connection, study_id: int, without: Collection[int] = (), *, indexed_too: bool = False
-) -> Priority:
-    """That of the study's most urgent film, leaving out corrected films and those given."""
+def priority(db: Connection, study_id: int, without: Collection[int] = ()) -> Priority:
+    """That of the study's most urgent film, leaving out those given."""
+    found = highest_priority(db, films.c.study_id == study_id, films.c.id.not_in(without))
+    return found or Priority.NOT_ASSESSED
+
+
+def highest_priority(db: Connection, *of_films: ColumnElement[bool]) -> Priority | None:
+    """Corrected films do not count, nor do indexed ones, which were never reported."""
     found = select(results.c.priority).where(
         results.c.film_id == films.c.id,
-        films.c.study_id == study_id,
-        films.c.id.not_in(without),
         results.c.replaced_by.is_(None),
+        films.c.source.is_(None),
+        *of_films,
     )
-    if not indexed_too:  # they were never reported, so no report may rest on them
-        found = found.where(films.c.source.is_(None))
     present = set(db.scalars(found))
-    return next((p for p in Priority if p in present), Priority.NOT_ASSESSED)
+    return next((each for each in Priority if each in present), None)

@@ -1,4 +1,4 @@
-"""Which studies a film's result bears on, and the priority that each of them has now."""
+"""For Orthanc's labels: which studies a film's result bears on, and the priority of each."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ from sqlalchemy import Connection, select
 
 from triage_node.model.assessment import Priority
 from triage_node.store.schema import films, results, studies
+from triage_node.store.studies import highest_priority
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,10 @@ def studies_of(db: Connection, film_id: int) -> list[StudyKey]:
 
 def priority(db: Connection, study: StudyKey) -> Priority | None:
     """That of its most urgent film. None if it has only priors, or corrected films."""
-    found = (
-        select(results.c.priority)
-        .select_from(studies.join(films).join(results, results.c.film_id == films.c.id))
-        .where(studies.c.study_uid == study.study_uid, studies.c.patient_id == study.patient_id)
-        .where(results.c.replaced_by.is_(None), films.c.source.is_(None), ~films.c.is_prior)
+    return highest_priority(
+        db,
+        films.c.study_id == studies.c.id,
+        studies.c.study_uid == study.study_uid,
+        studies.c.patient_id == study.patient_id,
+        ~films.c.is_prior,
     )
-    present = set(db.scalars(found))
-    return next((each for each in Priority if each in present), None)
