@@ -19,6 +19,7 @@ from triage_node.dicom.intake import RADIOGRAPHS
 from triage_node.dicom.pacs import FIND, MOVE, RefusedError, asking
 from triage_node.errors import TriageError
 from triage_node.line import Line
+from triage_node.model.site import site_model
 from triage_node.network import associate, listen
 from triage_node.peers import Destination, Peer
 from triage_node.settings import Settings
@@ -26,7 +27,6 @@ from triage_node.store import Store, migrations, pairing
 from triage_node.store.folder import DATABASE, DataFolder
 from triage_node.tls import Credentials
 from triage_node.web.server import https_context
-from triage_node.worker.examine import site_model
 
 # It says what it found, or raises TriageError.
 Probe = Callable[[], str]

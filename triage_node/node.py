@@ -21,6 +21,7 @@ from triage_node.housekeeping.upkeep import Upkeep
 from triage_node.logs import cause, configure_logging
 from triage_node.loop import looping
 from triage_node.model.model import Model
+from triage_node.model.site import site_model
 from triage_node.settings import Settings
 from triage_node.store import STORAGE_ERRORS, Store
 from triage_node.store.migrations import migrate
@@ -28,7 +29,6 @@ from triage_node.web.app import create_app
 from triage_node.web.gauges import Gauges, Pulse
 from triage_node.web.monitoring import monitoring_app
 from triage_node.web.server import serving_http
-from triage_node.worker.examine import site_model
 from triage_node.worker.supervisor import Supervisor
 
 _PATIENCE = 60  # seconds for which a start waits for the database

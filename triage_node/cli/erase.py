@@ -29,9 +29,9 @@ def erase(
 
     from triage_node.archive import erasing
     from triage_node.archive.search import Archive
+    from triage_node.model.site import site_model
     from triage_node.store import erasure
     from triage_node.store.migrations import existing_store
-    from triage_node.worker.examine import site_model
 
     if patient is not None and study is None:
         chosen = partial(erasure.of_patient, patient_id=patient, issuer=issuer)

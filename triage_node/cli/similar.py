@@ -43,8 +43,8 @@ def similar(
     from triage_node.archive.search import Order, Region
     from triage_node.archive.sheet import contact_sheet
     from triage_node.imaging import find_films, read_film
+    from triage_node.model.site import site_model
     from triage_node.training.labels import as_name
-    from triage_node.worker.examine import site_model
 
     region, files = None if roi is None else Region.parse(roi), list(find_films(paths))
     if order not in list(Order):

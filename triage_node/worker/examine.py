@@ -13,7 +13,6 @@ from triage_node.delivery.report import build_report
 from triage_node.delivery.routing import audience
 from triage_node.imaging import Frame, UnreadableFilmError, read_film
 from triage_node.model.assessment import Assessment, Priority
-from triage_node.model.file import load_model
 from triage_node.model.model import Model
 from triage_node.settings import Settings
 from triage_node.store import Store, cases, films, jobs, outbox, reports, results, studies, worklist
@@ -28,11 +27,6 @@ from triage_node.worker.versions import corrects, repeats, same_picture
 SPARE_COPY = "it is a processed copy, and another film of the study was assessed"
 
 log = structlog.get_logger()
-
-
-def site_model(settings: Settings) -> Model:
-    model = load_model(settings.model)
-    return model.with_urgent(settings.urgent) if settings.urgent else model
 
 
 @dataclass(frozen=True)
