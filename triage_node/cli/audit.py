@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from triage_node.cli.options import AsJson, printable
-from triage_node.cli.serve import Config, DataDir
+from triage_node.cli.options import AsJson, Config, DataDir, printable
 
 if TYPE_CHECKING:
     from triage_node.store.audit import Inquiry

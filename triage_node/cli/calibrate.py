@@ -1,4 +1,4 @@
-"""`triage-node calibrate`."""
+"""triage-node calibrate"""
 
 import json
 from dataclasses import asdict

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from triage_node.cli.serve import Config, DataDir
+from triage_node.cli.options import Config, DataDir
 
 
 def check(

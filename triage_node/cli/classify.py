@@ -1,4 +1,4 @@
-"""`triage-node classify`."""
+"""triage-node classify"""
 
 import json
 import os

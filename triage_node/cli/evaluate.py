@@ -1,4 +1,4 @@
-"""`triage-node evaluate`."""
+"""triage-node evaluate"""
 
 import json
 import zipfile

@@ -1,4 +1,4 @@
-"""`triage-node export`."""
+"""triage-node export"""
 
 import json
 from dataclasses import asdict
@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from triage_node.cli.options import AsJson, printable
-from triage_node.cli.serve import Config, DataDir
+from triage_node.cli.options import AsJson, Config, DataDir, printable
 
 if TYPE_CHECKING:
     from triage_node.training.completeness import Completeness, Tally

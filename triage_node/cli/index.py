@@ -10,8 +10,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from triage_node.cli.options import AsJson, ModelFile, Scheduler, open_cluster, printable
-from triage_node.cli.serve import Config, DataDir
+from triage_node.cli.options import (
+    AsJson,
+    Config,
+    DataDir,
+    ModelFile,
+    Scheduler,
+    open_cluster,
+    printable,
+)
 from triage_node.errors import TriageError
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 import typer
 
-from triage_node.cli.serve import Config, DataDir
+from triage_node.cli.options import Config, DataDir
 
 
 def move_database(config: Config = None, data_dir: DataDir = None) -> None:

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from triage_node.bulk.cluster import Cluster
     from triage_node.training.workshop import Workshop
 
+Config = Annotated[
+    Path | None, typer.Option(help="A TOML file of settings.", envvar="TRIAGE_CONFIG")
+]
+DataDir = Annotated[Path | None, typer.Option(help="Where films and the database are kept.")]
 ModelFile = Annotated[
     Path | None, typer.Option("--model", help="A model file.", show_default="the bundled model")
 ]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from triage_node.cli.serve import Config, DataDir
+from triage_node.cli.options import Config, DataDir
 from triage_node.errors import TriageError
 
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-Config = Annotated[Path | None, Option(help="A TOML file of settings.", envvar="TRIAGE_CONFIG")]
-DataDir = Annotated[Path | None, Option(help="Where films and the database are kept.")]
+from triage_node.cli.options import Config, DataDir
+
 HttpPort = Annotated[int | None, Option(help="The HTTP port.", show_default="8080")]
 ModelFile = Annotated[Path | None, Option(help="A model file, if not the bundled one.")]
 Workers = Annotated[int | None, Option(help="How many films to assess at once.")]

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from triage_node.cli.options import AsJson, ModelFile, check_output, printable
-from triage_node.cli.serve import Config, DataDir
+from triage_node.cli.options import AsJson, Config, DataDir, ModelFile, check_output, printable
 from triage_node.errors import TriageError
 
 if TYPE_CHECKING:

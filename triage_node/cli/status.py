@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from triage_node.cli.options import AsJson
-from triage_node.cli.serve import Config, DataDir
+from triage_node.cli.options import AsJson, Config, DataDir
 
 if TYPE_CHECKING:
     from triage_node.store.cases import Census

@@ -1,4 +1,4 @@
-"""`triage-node train`."""
+"""triage-node train"""
 
 from typing import Annotated
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from triage_node.cli.serve import Config, DataDir
+from triage_node.cli.options import Config, DataDir
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection

@@ -1,6 +1,7 @@
 """triage-node work"""
 
-from triage_node.cli.serve import Config, DataDir, HttpPort, ModelFile, Workers, keep_to_one_thread
+from triage_node.cli.options import Config, DataDir
+from triage_node.cli.serve import HttpPort, ModelFile, Workers, keep_to_one_thread
 
 
 def work(
