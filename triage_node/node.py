@@ -15,7 +15,7 @@ from triage_node.delivery.sender import senders_for
 from triage_node.dicom.server import serving_dicom
 from triage_node.errors import TriageError
 from triage_node.housekeeping.lookout import Lookout
-from triage_node.housekeeping.membership import Place, taking_part
+from triage_node.housekeeping.membership import Role, taking_part
 from triage_node.housekeeping.schedule import keeping_house
 from triage_node.housekeeping.upkeep import Upkeep
 from triage_node.logs import cause, configure_logging
@@ -43,15 +43,15 @@ def running(settings: Settings, stop: threading.Event | None = None) -> Iterator
     if not (settings.workers or settings.database_url):
         raise TriageError("setting workers: 0 needs database_url, and workers on another machine")
     with ExitStack() as stack:
-        store, model, place = stack.enter_context(_opened(settings, stop, serves=True))
+        store, model, role = stack.enter_context(_opened(settings, stop, serves=True))
         archive = Archive(store, model)
 
-        senders = senders_for(archive, settings, place.leads)
+        senders = senders_for(archive, settings, role.leads)
         on_result = _all([sender.hurry for sender in senders])
-        crew = _Crew(store, settings, model, place, on_result)
-        loops = [*crew.workers, *senders, Upkeep(archive, place)]
+        crew = _Crew(store, settings, model, role, on_result)
+        loops = [*crew.workers, *senders, Upkeep(archive, role)]
         if store.is_shared:
-            loops.append(Lookout(store, place, crew.wake, on_result))
+            loops.append(Lookout(store, role, crew.wake, on_result))
 
         stack.enter_context(serving_dicom(store, settings, crew.wake, archive))
         gauges = Gauges(store, settings, addresses(settings), crew.ready, crew.pulse)
@@ -60,7 +60,7 @@ def running(settings: Settings, stop: threading.Event | None = None) -> Iterator
         follow_moved_pacs(store, settings)
         stack.enter_context(looping(loops))
         wake_all = _all([loop.wake for loop in loops])
-        stack.enter_context(keeping_house(store, settings, place, wake_all))
+        stack.enter_context(keeping_house(store, settings, role, wake_all))
 
         log.info(
             "node started",
@@ -84,10 +84,10 @@ def working(settings: Settings, stop: threading.Event | None = None) -> Iterator
         raise TriageError("workers on their own need the nodes' database_url and data_dir")
     if not settings.workers:
         raise TriageError("setting workers: this command needs at least 1")
-    with _opened(settings, stop, serves=False) as (store, model, place):
-        crew = _Crew(store, settings, model, place, on_result=_all([]))
+    with _opened(settings, stop, serves=False) as (store, model, role):
+        crew = _Crew(store, settings, model, role, on_result=_all([]))
         gauges = Gauges(store, settings, None, crew.ready, crew.pulse)
-        lookout = Lookout(store, place, crew.wake, on_report=_all([]))
+        lookout = Lookout(store, role, crew.wake, on_report=_all([]))
         with (
             serving_http(monitoring_app(crew.trouble, gauges), settings),
             looping([*crew.workers, lookout]),
@@ -113,25 +113,25 @@ class _Crew:
         store: Store,
         settings: Settings,
         model: Model,
-        place: Place,
+        role: Role,
         on_result: Callable[[], None],
     ) -> None:
-        self._store, self._model, self._place = store, model, place
+        self._store, self._model, self._role = store, model, role
         self.workers = [
-            Supervisor(store, settings, model, on_result, place.may_work)
+            Supervisor(store, settings, model, on_result, role.may_work)
             for _ in range(settings.workers)
         ]
         self.wake = _all([worker.wake for worker in self.workers])
 
     def ready(self) -> int:
-        return sum(not worker.trouble for worker in self.workers) if self._place.may_work() else 0
+        return sum(not worker.trouble for worker in self.workers) if self._role.may_work() else 0
 
     def pulse(self) -> Pulse:
-        return Pulse(self._model.identity, self._place.leads(), self._place.clock_offset)
+        return Pulse(self._model.identity, self._role.leads(), self._role.clock_offset)
 
     def trouble(self) -> str | None:
-        if self._place.trouble:
-            return self._place.trouble
+        if self._role.trouble:
+            return self._role.trouble
         if self._store.folder.disk().is_low:
             return "the disk is low"
         troubles = [worker.trouble for worker in self.workers]
@@ -141,15 +141,15 @@ class _Crew:
 @contextmanager
 def _opened(
     settings: Settings, stop: threading.Event | None, *, serves: bool
-) -> Iterator[tuple[Store, Model, Place]]:
+) -> Iterator[tuple[Store, Model, Role]]:
     configure_logging(settings.log_level)
     model, stop = site_model(settings), stop or threading.Event()
     with closing(Store.of(settings)) as store, store.folder.occupied(shared=store.is_shared):
         if store.is_shared:
             _await_database(store, stop)
         migrate(store)
-        with taking_part(store, settings, model.identity, stop, serves=serves) as place:
-            yield store, model, place
+        with taking_part(store, settings, model.identity, stop, serves=serves) as role:
+            yield store, model, role
 
 
 def _await_database(store: Store, stop: threading.Event) -> None:

@@ -7,7 +7,7 @@ import pytest
 from tests.exams import admit, assessed, blank, bundled, chest, claim, settle
 from triage_node.archive.erasing import erase
 from triage_node.archive.search import Archive
-from triage_node.housekeeping.membership import Place
+from triage_node.housekeeping.membership import Role
 from triage_node.housekeeping.upkeep import Upkeep
 from triage_node.settings import Settings
 from triage_node.store import cases, erasure, results
@@ -21,8 +21,8 @@ def examined(store):
     return film_id
 
 
-def case_after_upkeep(store, film_id, model, place=None):
-    upkeep = Upkeep(Archive(store, model), place)
+def case_after_upkeep(store, film_id, model, role=None):
+    upkeep = Upkeep(Archive(store, model), role)
     while upkeep.step():
         pass
     with store.read() as db:
@@ -41,8 +41,8 @@ def test_cases_are_scored_again_by_a_model_with_the_same_dictionaries(store):
 
 @pytest.mark.parametrize("state", [{"is_unanimous": False}, {"leads": lambda: False}])
 def test_only_a_leader_whose_model_all_have_encodes_again(store, other_model, state):
-    vars(place := Place()).update(state)
-    case = case_after_upkeep(store, examined(store), other_model, place)
+    vars(role := Role()).update(state)
+    case = case_after_upkeep(store, examined(store), other_model, role)
     assert case.dictionary == bundled().encoder.identity
 
 

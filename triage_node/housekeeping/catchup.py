@@ -8,7 +8,7 @@ import structlog
 from triage_node import metrics
 from triage_node.dicom.pacs import FIND, MOVE, Pacs, RefusedError, asking
 from triage_node.errors import TriageError
-from triage_node.housekeeping.listing import Study, chest_films, studies
+from triage_node.housekeeping.holdings import Study, chest_films, studies
 from triage_node.line import Line
 from triage_node.store import Store, erasure, films
 from triage_node.store.overview import HOUR

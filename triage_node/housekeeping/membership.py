@@ -1,4 +1,4 @@
-"""A machine's place among those that share a database.
+"""A machine's role among those that share a database.
 
 The node that has served longest leads: it alone sends, and does the chores. Its lease is renewed
 like any other, and when it runs out or the node leaves, the next in line leads.
@@ -24,7 +24,7 @@ from triage_node.store.members import Member, Roll
 log = structlog.get_logger()
 
 
-class Place:
+class Role:
     """That of a node on SQLite, which the folder's lock has made the only one."""
 
     #: Why it must assess nothing just now, if so.
@@ -41,7 +41,7 @@ class Place:
         return self.trouble is None
 
 
-class Membership(Place, Loop):
+class Membership(Role, Loop):
     def __init__(self, store: Store, settings: Settings, model: str, *, serves: bool) -> None:
         super().__init__("membership", glance=min(1, settings.lease_seconds / 6))
         self._store, self._lease = store, settings.lease_seconds
@@ -139,9 +139,9 @@ class Membership(Place, Loop):
 @contextmanager
 def taking_part(
     store: Store, settings: Settings, model: str, stop: threading.Event, *, serves: bool
-) -> Iterator[Place]:
+) -> Iterator[Role]:
     if not store.is_shared:
-        yield Place()
+        yield Role()
         return
     try:
         membership = Membership(store, settings, model, serves=serves)

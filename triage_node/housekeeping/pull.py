@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from triage_node.archive.indexing import Fate, Indexer, Label, Outcome
 from triage_node.dicom.inbox import Inbox
 from triage_node.dicom.pacs import FIND, MOVE, Pacs, RefusedError, asking
-from triage_node.housekeeping.listing import chest_films, studies
+from triage_node.housekeeping.holdings import chest_films, studies
 from triage_node.line import Line
 from triage_node.store import Store, indexed
 

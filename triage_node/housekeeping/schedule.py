@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from triage_node.housekeeping.catchup import CatchUp
-from triage_node.housekeeping.membership import Place
+from triage_node.housekeeping.membership import Role
 from triage_node.housekeeping.notices import close_quiet_studies
 from triage_node.housekeeping.retention import Retention
 from triage_node.line import Line
@@ -18,20 +18,20 @@ from triage_node.store import Store
 
 @contextmanager
 def keeping_house(
-    store: Store, settings: Settings, place: Place, wake_all: Callable[[], None]
+    store: Store, settings: Settings, role: Role, wake_all: Callable[[], None]
 ) -> Iterator[None]:
     """New work wakes its thread at once. `wake_all` is for leases and retries."""
     scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
 
     def every(seconds: float, chore: Callable[[], object]) -> None:
         def if_leading() -> None:
-            if place.leads() and place.may_work():
+            if role.leads() and role.may_work():
                 chore()
 
         scheduler.add_job(if_leading, "interval", seconds=seconds, next_run_time=datetime.now(UTC))
 
     def wake() -> None:
-        if place.may_work():
+        if role.may_work():
             wake_all()
 
     def tick() -> None:
