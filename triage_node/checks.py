@@ -16,7 +16,7 @@ from triage_node.delivery.channel import Channel
 from triage_node.delivery.routing import channels
 from triage_node.delivery.sr import REPORTS
 from triage_node.dicom.intake import RADIOGRAPHS
-from triage_node.dicom.pacs import FIND, MOVE, RefusedError, asking
+from triage_node.dicom.pacs import FIND, MOVE, RequestFailedError, asking
 from triage_node.errors import TriageError
 from triage_node.line import Line
 from triage_node.model.site import site_model
@@ -174,6 +174,6 @@ def _find(line: Line) -> str:
 
 def _move(line: Line) -> str:
     """The study does not exist, to which a PACS may well answer with a failure."""
-    with asking(line, MOVE) as pacs, suppress(RefusedError):
+    with asking(line, MOVE) as pacs, suppress(RequestFailedError):
         pacs.move("STUDY", StudyInstanceUID=generate_uid(prefix=None))
     return "it takes a request"

@@ -18,7 +18,7 @@ FIND = UID("1.2.840.10008.5.1.4.1.2.2.1")
 MOVE = UID("1.2.840.10008.5.1.4.1.2.2.2")
 
 
-class RefusedError(TriageError):
+class RequestFailedError(TriageError):
     """The PACS answered one request with a failure, and may still serve the next."""
 
 
@@ -84,4 +84,4 @@ def _check(request: str, status: Dataset) -> None:
     if "Status" not in status:
         raise TriageError(f"it did not answer a {request}")
     if status.Status != Status.SUCCESS:
-        raise RefusedError(f"it answered a {request} with status 0x{status.Status:04X}")
+        raise RequestFailedError(f"it answered a {request} with status 0x{status.Status:04X}")

@@ -6,7 +6,7 @@ from datetime import datetime
 import structlog
 
 from triage_node import metrics
-from triage_node.dicom.pacs import FIND, MOVE, Pacs, RefusedError, asking
+from triage_node.dicom.pacs import FIND, MOVE, Pacs, RequestFailedError, asking
 from triage_node.errors import TriageError
 from triage_node.housekeeping.holdings import Study, chest_films, studies
 from triage_node.line import Line
@@ -50,9 +50,9 @@ class CatchUp:
                 try:
                     pacs.move("IMAGE", **keys)
                     log.info("missed film fetched")
-                except RefusedError as error:
+                except RequestFailedError as error:
                     refusals.append(error)
-        except RefusedError as error:
+        except RequestFailedError as error:
             refusals.append(error)
         for refusal in refusals:
             log.warning("film not fetched", pacs=str(self._line.to), cause=str(refusal))

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from triage_node.archive.indexing import Fate, Indexer, Label, Outcome
 from triage_node.dicom.inbox import Inbox
-from triage_node.dicom.pacs import FIND, MOVE, Pacs, RefusedError, asking
+from triage_node.dicom.pacs import FIND, MOVE, Pacs, RequestFailedError, asking
 from triage_node.housekeeping.holdings import chest_films, studies
 from triage_node.line import Line
 from triage_node.store import Store, indexed
@@ -31,7 +31,7 @@ class Pull:
                 try:
                     for keys in chest_films(pacs, study):
                         yield self._film(pacs, keys)
-                except RefusedError as error:
+                except RequestFailedError as error:
                     yield Outcome(f"{self._line.to}/{study.uid}", Fate.SKIPPED, str(error))
 
     def _film(self, pacs: Pacs, keys: dict[str, str]) -> Outcome:
@@ -45,7 +45,7 @@ class Pull:
         with self._inbox.expecting(uid) as path:
             try:
                 pacs.move("IMAGE", to=self._inbox.title, **keys)
-            except RefusedError as error:
+            except RequestFailedError as error:
                 advice = f"check that it can reach {self._inbox}, and is among the peers"
                 return Outcome(source, Fate.SKIPPED, f"{error}; {advice}")
             if not path.exists():

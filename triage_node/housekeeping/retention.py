@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import structlog
 
-from triage_node.dicom.pacs import FIND, RefusedError, asking
+from triage_node.dicom.pacs import FIND, RequestFailedError, asking
 from triage_node.errors import TriageError
 from triage_node.line import Line
 from triage_node.settings import Settings
@@ -60,7 +60,7 @@ class Retention:
         held = []
         with asking(self._line, FIND) as pacs:
             for film in distinct:
-                with suppress(RefusedError):
+                with suppress(RequestFailedError):
                     if pacs.holds(film.identity):
                         held.append(film)
         return held
