@@ -1,9 +1,7 @@
 """Wires the parts together, starts them, and stops them in the reverse order."""
 
-import re
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
@@ -18,21 +16,19 @@ from triage_node.housekeeping.lookout import Lookout
 from triage_node.housekeeping.membership import Role, taking_part
 from triage_node.housekeeping.schedule import keeping_house
 from triage_node.housekeeping.upkeep import Upkeep
-from triage_node.logs import cause, configure_logging
+from triage_node.logs import configure_logging
 from triage_node.loop import looping
 from triage_node.model.model import Model
 from triage_node.model.site import site_model
 from triage_node.settings import Settings
-from triage_node.store import STORAGE_ERRORS, Store
+from triage_node.store import Store
 from triage_node.store.migrations import migrate
+from triage_node.store.waiting import await_database
 from triage_node.web.app import create_app
 from triage_node.web.gauges import Gauges, Pulse
 from triage_node.web.monitoring import monitoring_app
 from triage_node.web.server import serving_http
 from triage_node.worker.supervisor import Supervisor
-
-_PATIENCE = 60  # seconds for which a start waits for the database
-_HOPELESS = re.compile("password|does not exist|pg_hba|certificate")
 
 log = structlog.get_logger()
 
@@ -146,25 +142,10 @@ def _opened(
     model, stop = site_model(settings), stop or threading.Event()
     with closing(Store.of(settings)) as store, store.folder.occupied(shared=store.is_shared):
         if store.is_shared:
-            _await_database(store, stop)
+            await_database(store, stop)
         migrate(store)
         with taking_part(store, settings, model.identity, stop, serves=serves) as role:
             yield store, model, role
-
-
-def _await_database(store: Store, stop: threading.Event) -> None:
-    """After a power cut it may be up later than this machine. `migrate` explains a failure."""
-    deadline, told = time.monotonic() + _PATIENCE, None
-    while True:
-        try:
-            with store.read():
-                return
-        except STORAGE_ERRORS as error:
-            why = cause(error)
-        if _HOPELESS.search(why) or time.monotonic() > deadline or stop.wait(1):
-            return
-        if why != told:
-            log.warning("waiting for the database", cause=(told := why))
 
 
 def _all(actions: Sequence[Callable[[], None]]) -> Callable[[], None]:

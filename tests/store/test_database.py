@@ -15,7 +15,8 @@ from triage_node.model.assessment import Assessment, Priority
 from triage_node.settings.storage import Storage
 from triage_node.store import Store, results, schema, studies
 from triage_node.store.catalogue import Catalogue, Level
-from triage_node.store.migrations import existing_store, migrate
+from triage_node.store.migrations import migrate
+from triage_node.store.opening import existing_store
 
 
 def test_migrations_build_the_schema(store):

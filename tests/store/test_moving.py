@@ -18,7 +18,8 @@ from triage_node.cli import app
 from triage_node.errors import TriageError
 from triage_node.settings import Settings
 from triage_node.store import Store, audit, cases, moving, outbox, pairing, schema
-from triage_node.store.migrations import existing_store, migrate
+from triage_node.store.migrations import migrate
+from triage_node.store.opening import existing_store
 
 pytestmark = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 

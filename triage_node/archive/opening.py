@@ -11,7 +11,7 @@ from triage_node.model.model import Model
 from triage_node.settings.loading import load_settings
 from triage_node.settings.storage import Storage
 from triage_node.store import cases, pairing
-from triage_node.store.migrations import existing_store
+from triage_node.store.opening import existing_store
 
 
 @contextmanager

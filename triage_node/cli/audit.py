@@ -27,7 +27,7 @@ def audit(
     """List who asked for what, oldest first."""
     from triage_node.settings.loading import load_settings
     from triage_node.store.audit import read
-    from triage_node.store.migrations import existing_store
+    from triage_node.store.opening import existing_store
 
     settings = load_settings(config, data_dir=data_dir)
     with existing_store(settings) as store, store.read() as db:

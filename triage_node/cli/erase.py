@@ -30,7 +30,7 @@ def erase(
     from triage_node.archive.search import Archive
     from triage_node.model.site import site_model
     from triage_node.store import erasure
-    from triage_node.store.migrations import existing_store
+    from triage_node.store.opening import existing_store
 
     if patient is not None and study is None:
         chosen = partial(erasure.of_patient, patient_id=patient, issuer=issuer)

@@ -28,7 +28,7 @@ def export(
     import psutil
 
     from triage_node.settings.loading import load_settings
-    from triage_node.store.migrations import existing_store
+    from triage_node.store.opening import existing_store
     from triage_node.training.export import LABELS, export
 
     settings = load_settings(config, data_dir=data_dir)

@@ -69,7 +69,7 @@ def index(
     from triage_node.archive.indexing import Fate, Indexer
     from triage_node.logs import configure_logging
     from triage_node.model.site import site_model
-    from triage_node.store.migrations import new_or_existing_store
+    from triage_node.store.opening import new_or_existing_store
 
     configure_logging("warning")
     model, known = site_model(settings), _labels(labels or [])

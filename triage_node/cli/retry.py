@@ -36,7 +36,7 @@ def retry(
 
     from triage_node.delivery.routing import addresses, kind_of
     from triage_node.store import aside, outbox
-    from triage_node.store.migrations import existing_store
+    from triage_node.store.opening import existing_store
 
     old = readdress[0] if readdress else abandon
     with existing_store(settings) as store, store.write() as db:

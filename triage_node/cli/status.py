@@ -24,7 +24,7 @@ def status(config: Config = None, data_dir: DataDir = None, as_json: AsJson = Fa
     settings = load_settings(config, data_dir=data_dir)
 
     from triage_node.store import cases
-    from triage_node.store.migrations import existing_store
+    from triage_node.store.opening import existing_store
     from triage_node.store.overview import survey
 
     now = time.time()

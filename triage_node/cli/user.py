@@ -102,7 +102,7 @@ def _transaction(
     config: Path | None, data_dir: Path | None, may_create: bool = False
 ) -> Iterator["Connection"]:
     from triage_node.settings.loading import load_settings
-    from triage_node.store.migrations import existing_store, new_or_existing_store
+    from triage_node.store.opening import existing_store, new_or_existing_store
 
     opened = new_or_existing_store if may_create else existing_store
     with opened(load_settings(config, data_dir=data_dir)) as store, store.write() as db:

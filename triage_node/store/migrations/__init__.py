@@ -1,7 +1,7 @@
 """Brings a database up to date. It stands apart, so that workers start without Alembic."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from alembic import command
@@ -12,11 +12,9 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError
 
 from triage_node.errors import TriageError
-from triage_node.settings.storage import Storage
 from triage_node.store import films, pairing
 from triage_node.store.backend import LONG_SECONDS
 from triage_node.store.database import Store
-from triage_node.store.folder import DATABASE
 
 
 def migrate(store: Store) -> None:
@@ -24,8 +22,8 @@ def migrate(store: Store) -> None:
     root = store.folder.root
     with explained(store):
         with store.read() as db:
-            is_current = revision(store, db) == _head()
-        if not is_current:
+            is_behind = not is_current(store, db)
+        if is_behind:
             with store.write(LONG_SECONDS if store.is_shared else None) as db:
                 is_new = revision(store, db) is None
                 check_pair(store, db, root)
@@ -43,36 +41,6 @@ def upgrade(db: Connection) -> None:
     command.upgrade(config, "head")
 
 
-@contextmanager
-def existing_store(settings: Storage) -> Iterator[Store]:
-    """For a command that runs beside the node. It makes no new store, and migrates none."""
-    root = settings.data_dir
-    try:
-        (root if pairing.is_marked(root) else root / DATABASE).stat()
-    except OSError as error:
-        raise TriageError(
-            f"there is no node's data in {root}: {error.strerror}; give --data-dir or --config"
-        ) from None
-    with closing(Store.of(settings)) as store, explained(store):
-        with store.read() as db:
-            check_pair(store, db, root)
-            if revision(store, db) != _head():
-                raise TriageError(f"{store.name} is from another version of triage-node")
-        yield store
-
-
-@contextmanager
-def new_or_existing_store(settings: Storage) -> Iterator[Store]:
-    """An older store is left for the node to migrate, since an older node may be using it."""
-    with closing(Store.of(settings)) as store, explained(store):
-        with store.read() as db:
-            is_new = revision(store, db) is None
-        if is_new:
-            migrate(store)
-    with existing_store(settings) as store:
-        yield store
-
-
 def revision(store: Store, db: Connection) -> str | None:
     """None for an empty database. One that this version does not know is refused."""
     found = MigrationContext.configure(db).get_current_revision()
@@ -80,6 +48,10 @@ def revision(store: Store, db: Connection) -> str | None:
     if found and found not in (script.revision for script in known):
         raise TriageError(f"{store.name} is from a later version of triage-node")
     return found
+
+
+def is_current(store: Store, db: Connection) -> bool:
+    return revision(store, db) == ScriptDirectory.from_config(_config()).get_current_head()
 
 
 def check_pair(store: Store, db: Connection, root: Path) -> None:
@@ -98,10 +70,6 @@ def explained(store: Store) -> Iterator[None]:
     except DatabaseError as error:
         cause = " ".join(str(error.orig).split())
         raise TriageError(f"cannot use {store.name}: {cause}") from None
-
-
-def _head() -> str | None:
-    return ScriptDirectory.from_config(_config()).get_current_head()
 
 
 def _config() -> Config:
