@@ -8,7 +8,7 @@ from benchmarks.worklist import fill
 from tests.web.site import site_of
 from triage_node.model.assessment import Assessment, Priority
 from triage_node.settings import Settings
-from triage_node.store import Store, listing
+from triage_node.store import Store, listing, results
 from triage_node.store.listing import Clock, Filter, State
 from triage_node.store.migrations import migrate
 
@@ -115,7 +115,7 @@ def test_work_does_not_grow_with_the_stored_studies(tmp_path):
                 for wanted in filters:
                     listing.version(db, clock)
                     ids = listing.page(db, wanted, clock, 0, 10).study_ids
-                    listing.outcomes(db, ids), listing.places(db, ids)
+                    results.by_study(db, ids), listing.places(db, ids)
         return {wanted: counts.count(wanted) for wanted in filters}
 
     few, many = steps(200), steps(4000)

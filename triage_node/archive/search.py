@@ -17,7 +17,7 @@ from triage_node.archive.region import Region
 from triage_node.errors import TriageError
 from triage_node.model.assessment import Priority
 from triage_node.model.model import Model
-from triage_node.store import Store, cases, listing
+from triage_node.store import Store, cases, results
 from triage_node.store.cases import Case, Selection
 from triage_node.store.matching import BadQueryError
 
@@ -125,7 +125,7 @@ def _standing(
 
 
 def _matches(db: Connection, nearest: Sequence[tuple[float, Case]]) -> list[Match]:
-    studies = listing.outcomes(db, [case.film.study_id for _, case in nearest])
+    studies = results.by_study(db, [case.film.study_id for _, case in nearest])
     matches = []
     for rank, (distance, case) in enumerate(nearest, start=1):
         study = {result.film.id: result for result in studies[case.film.study_id]}

@@ -1,7 +1,7 @@
 """A page of the worklist. Its cost follows the number of unread studies, not of stored ones."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,9 +11,7 @@ from sqlalchemy import Connection, exists, false, func, select, true, union_all
 from triage_node.model.assessment import Priority
 from triage_node.model.order import reading_order
 from triage_node.settings.worklist import Worklist
-from triage_node.store import results as result_store
 from triage_node.store.matching import Condition, matching
-from triage_node.store.results import Result
 from triage_node.store.schema import films, outbox, reports, results, studies, worklist
 
 
@@ -124,14 +122,6 @@ def version(db: Connection, clock: Clock) -> str:
 def places(db: Connection, study_ids: Collection[int]) -> dict[int, Place]:
     rows = db.execute(select(worklist).where(worklist.c.study_id.in_(study_ids)))
     return {row.study_id: Place(*row) for row in rows}
-
-
-def outcomes(db: Connection, study_ids: Collection[int]) -> dict[int, list[Result]]:
-    """The standing results of each study. An unknown study has none."""
-    found = defaultdict(list)
-    for result in result_store.standing(db, films.c.study_id.in_(study_ids)):
-        found[result.film.study_id].append(result)
-    return found
 
 
 def deliveries(db: Connection, study_id: int) -> list[Delivery]:

@@ -1,6 +1,7 @@
 """The one recorded outcome of each film."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,6 +82,14 @@ def of_instance(db: Connection, instance_uid: str) -> list[Result]:
 def of_study(db: Connection, study_id: int) -> list[Result]:
     """Those of the films that were sent."""
     return standing(db, films.c.study_id == study_id, films.c.source.is_(None))
+
+
+def by_study(db: Connection, study_ids: Collection[int]) -> dict[int, list[Result]]:
+    """Those of sent and of indexed films alike. An unknown study has none."""
+    found = defaultdict(list)
+    for result in standing(db, films.c.study_id.in_(study_ids)):
+        found[result.film.study_id].append(result)
+    return found
 
 
 def standing(db: Connection, *conditions: ColumnElement[bool]) -> list[Result]:

@@ -48,7 +48,7 @@ class Desk:
         with self.archive.store.read() as db:
             page = listing.page(db, wanted, clock, search.offset, search.limit)
             ids = page.study_ids
-            outcomes, places = listing.outcomes(db, ids), listing.places(db, ids)
+            outcomes, places = results.by_study(db, ids), listing.places(db, ids)
         found = [describing.study(outcomes[n], places[n], clock, self.pictures) for n in ids]
         terms = {key: str(value) for key, value in search if value and key != "limit"}
         self.views.record(self.caller, "list", terms, found)
@@ -57,7 +57,7 @@ class Desk:
 
     def study(self, study_id: int) -> StudyDetail:
         with self.archive.store.read() as db:
-            if not (outcomes := listing.outcomes(db, [study_id])[study_id]):
+            if not (outcomes := results.by_study(db, [study_id])[study_id]):
                 raise NotFoundError("The node has no such study")
             place = listing.places(db, [study_id]).get(study_id)
             films = [
