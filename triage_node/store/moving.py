@@ -13,6 +13,7 @@ from triage_node.store import films, migrations, pairing
 from triage_node.store.backend import LONG_SECONDS
 from triage_node.store.database import Store
 from triage_node.store.folder import DATABASE, sync
+from triage_node.store.opening import existing_store
 from triage_node.store.schema import metadata
 from triage_node.store.text import shortened, storable
 
@@ -28,7 +29,7 @@ def move(settings: Storage, progress: Progress) -> bool:
     if not settings.database_url:
         raise TriageError("set database_url, or TRIAGE_DATABASE_URL, to the database to move to")
     if not pairing.has_sqlite(root):
-        with migrations.existing_store(settings):
+        with existing_store(settings):
             pairing.confirm(root)
             return False
     with closing(Store(root)) as source, closing(Store.of(settings)) as target:
