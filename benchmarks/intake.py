@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import median
 
 import httpx
+import psutil
 
 from benchmarks.dicom_films import LARGE, SMALL, write_films
 from benchmarks.site import LARGEST_PDU, LOOPBACK, Node, free_port, running, send, serving
@@ -28,11 +29,14 @@ class Case:
     rounds: int = 5
     senders: int = 1
     each: bool = False  # whether each film has its own association
+    alone: bool = False  # whether the workers are paused, so that both sides only store
 
 
 CASES = [
     Case("intake", LARGE, 12),
     Case("intake/2MB", SMALL, 40),
+    Case("intake/alone", LARGE, 12, alone=True),
+    Case("intake/2MB-alone", SMALL, 40, alone=True),
     Case("intake/each", LARGE, 10, rounds=3, each=True),
     Case("intake/2MB-each", SMALL, 20, rounds=3, each=True),
     Case("intake/2MB-burst", SMALL, 500, rounds=1, senders=4),
@@ -71,7 +75,8 @@ def _race(case: Case, node: Node, orthanc: Orthanc) -> Result:
         megabytes, expected = films[0].stat().st_size / 1e6, node.count("films") + len(films)
         ours, peer = [], []
         for first in range(case.rounds):
-            ours.append(_timed(case, films[first :: case.rounds], node.port))
+            with _paused(node.process.children() if case.alone else []):
+                ours.append(_timed(case, films[first :: case.rounds], node.port))
             node.wait_until_assessed()
             peer.append(_timed(case, films[first :: case.rounds], orthanc.port))
     kept = node.count("results"), orthanc.get("statistics", "CountInstances")
@@ -82,6 +87,17 @@ def _race(case: Case, node: Node, orthanc: Orthanc) -> Result:
     return Result(
         case.name, median(ours), median(peer), f"{note}Orthanc {orthanc.get('system', 'Version')}"
     )
+
+
+@contextmanager
+def _paused(processes: Sequence[psutil.Process]) -> Iterator[None]:
+    for process in processes:
+        process.suspend()
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.resume()
 
 
 def _timed(case: Case, films: Sequence[Path], port: int) -> float:

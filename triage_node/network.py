@@ -14,7 +14,6 @@ from pynetdicom.events import EventHandlerType
 from pynetdicom.presentation import PresentationContext
 
 from triage_node.errors import TriageError
-from triage_node.link import IMPLEMENTATION_UID as IMPLEMENTATION_UID
 from triage_node.link import Link
 from triage_node.peers import Destination
 from triage_node.settings.access import Access

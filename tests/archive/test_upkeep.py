@@ -15,10 +15,10 @@ from triage_node.cli.status import status
 from triage_node.errors import TriageError
 from triage_node.housekeeping.upkeep import Upkeep
 from triage_node.imaging import to_jpeg
+from triage_node.jit import compiled
 from triage_node.peers import Destination
 from triage_node.store import cases, erasure, postgresql, results, schema, sqlite
 from triage_node.store.cases import Census, Selection
-from triage_node.words.jit import compiled
 
 
 def add(store, share=0.5, report_to=None, **attributes):

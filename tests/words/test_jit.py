@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 KERNEL = """
-from triage_node.words.jit import compiled
+from triage_node.jit import compiled
 
 @compiled
 def double(x):

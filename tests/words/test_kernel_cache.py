@@ -7,7 +7,7 @@ import pytest
 KERNEL = """
 import sys
 from constants import OFFSET
-from triage_node.words.jit import compiled
+from triage_node.jit import compiled
 
 def multiplier(factor):
     return compiled(lambda x: factor * x + OFFSET)

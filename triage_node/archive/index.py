@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from triage_node.archive.likeliest import Likeliest
 from triage_node.archive.rows import FIRST_FIT, ONE, ROW, SCORES, Files, Rows, read_roots
+from triage_node.jit import compiled
 from triage_node.model.assessment import Finding
-from triage_node.words.jit import compiled
 from triage_node.words.kernels import Floats
 
 #: What it adds to a case's distance to lack a finding that the query surely has.

@@ -155,8 +155,8 @@ class Indexer:
 
 
 def _settle_in(model: Model) -> None:
-    model.warm_up()
     os.nice(19)
+    model.warm_up()
 
 
 def _reading(model: Model, path: Path) -> Reading:

@@ -17,7 +17,7 @@ from numba import types
 from numpy.typing import NDArray
 
 from triage_node.archive.sketch import LENGTH, Sketch
-from triage_node.words.jit import compiled
+from triage_node.jit import compiled
 from triage_node.words.kernels import Floats
 
 Rows = NDArray[Any]

@@ -7,7 +7,7 @@ from pydicom import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian
 
 from triage_node.delivery.content import dataset
-from triage_node.network import IMPLEMENTATION_UID
+from triage_node.link import IMPLEMENTATION_UID
 
 PRODUCT = "triage-node"
 VERSION = version(PRODUCT)

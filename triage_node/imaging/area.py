@@ -6,15 +6,14 @@ the same to the bit, and so is the digest by which a picture is known again.
 """
 
 import math
-from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import cv2
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from triage_node.imaging.codecs import Pixels
+from triage_node.jit import compiled
 
 Floats = NDArray[np.float32]
 Lines = NDArray[np.uint32]
@@ -46,7 +45,7 @@ def _shares(length: int, shorter: int) -> tuple[Lines, Floats]:
     return np.minimum(lines, length - 1).astype(np.uint32), shares.astype(np.float32)
 
 
-@numba.njit(nogil=True)  # type: ignore[untyped-decorator]  # no fast maths, which would reorder
+@partial(compiled, exact=True)
 def _averaged(old: Floats, lines: Lines, shares: Floats) -> Floats:
     new = np.zeros((len(lines), old.shape[1]), np.float32)
     for y in range(len(new)):
@@ -57,7 +56,3 @@ def _averaged(old: Floats, lines: Lines, shares: Floats) -> Floats:
                 so_far = new[y, x]
                 new[y, x] = so_far + a * old[i, x] + b * old[j, x] + c * old[k, x] + d * old[m, x]
     return new
-
-
-with suppress(RuntimeError):  # no folder can be written
-    _averaged.enable_caching()

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from triage_node.words.jit import compiled
+from triage_node.jit import compiled
 from triage_node.words.kernels import Floats
 
 

@@ -75,7 +75,16 @@ class DataFolder:
                 raise TriageError(f"another node is using the data folder {self.root}")
             if not shared:  # or it would take the others' transfers from under them
                 self.sweep_spool(older_than=0)
+            self._make_shelves()
             yield
+
+    def _make_shelves(self) -> None:
+        """All at once, or each of the first few hundred films would wait for a folder's sync."""
+        with suppress(OSError):  # on a full disk, they are made when there is room
+            for part in ("films", "reduced"):
+                for first_byte in range(256):
+                    (self.root / part / f"{first_byte:02x}").mkdir(_PRIVATE, exist_ok=True)
+                sync(self.root / part)
 
     def is_occupied(self) -> bool:
         with suppress(FileNotFoundError), _descriptor(self._lock, os.O_RDWR) as descriptor:

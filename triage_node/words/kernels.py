@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from triage_node.words.jit import compiled
+from triage_node.jit import compiled
 from triage_node.words.lanes import (
     REGISTER,
     add_dots,

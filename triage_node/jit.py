@@ -6,7 +6,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -16,16 +16,18 @@ import numba
 from numba.core.serialize import dumps
 
 # Sums may be reordered and fused, so that they vectorise. Infinity and NaN keep their meaning.
-_jit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+_FAST_MATHS = {"reassoc", "contract", "nsz"}
+_INTRINSICS = Path(__file__).with_name("words")
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    """Compile on first use, for this processor.
+def compiled(function: Callable[..., Any], *, exact: bool = False) -> Any:
+    """Compile on first use, for this processor. If `exact`, each step rounds as it is written.
 
     The code is kept in NUMBA_CACHE_DIR, beside the source, or in the user's cache folder. What
     lies beside the source is used even if that place is read-only, as in a container.
     """
-    kernel = _jit(function)
+    jit = numba.njit(nogil=True, error_model="numpy", fastmath=False if exact else _FAST_MATHS)
+    kernel = jit(function)
     with suppress(RuntimeError):  # none of them can be written
         kernel.enable_caching()
         kernel._cache._cache_file = _Shelf(function, Path(kernel.stats.cache_path))
@@ -45,7 +47,7 @@ class _Shelf:
         self._name = f"{source.stem}.{function.__name__}"
         self._writable, self._installed = writable, source.with_name("__pycache__")
         self._origin = (
-            [_sources(folder) for folder in (source.parent, Path(__file__).parent)],
+            [_sources(folder) for folder in (source.parent, _INTRINSICS)],
             (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__),
         )
 
