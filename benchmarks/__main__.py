@@ -4,8 +4,8 @@ from dataclasses import asdict
 from importlib import import_module
 
 TIMED = ["decode", "encode", "end_to_end", "intake", "search", "train", "worklist"]
-#: These measure accuracy. They take many minutes, so they run only when named.
-STUDIES = ["ablation", "evidence", "relevance"]
+#: These have no peer, and most take many minutes, so they run only when named.
+STUDIES = ["ablation", "evidence", "relevance", "sizing"]
 
 parser = argparse.ArgumentParser(
     "python -m benchmarks", description="Time the product beside its peer, in one run."
