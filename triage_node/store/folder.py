@@ -126,6 +126,12 @@ class DataFolder:
         _move_durably(spooled, self.film(digest))
         return digest
 
+    def uncache(self, digest: str) -> None:
+        """A film is read once. Its memory is better spent on the next one, or on the index."""
+        if hasattr(os, "posix_fadvise"):
+            with suppress(OSError), _descriptor(self.film(digest)) as descriptor:
+                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
     def keep_reduced(self, digest: str, jpeg: bytes) -> None:
         descriptor, name = mkstemp(dir=self.spool)
         try:

@@ -44,7 +44,7 @@ class Spooled:
 
     def _hand_over(self, end: int) -> None:
         # At this advice Linux begins to write, without waiting, so fsync has little left to do.
+        # It also frees what has been written, so a burst of films reuses the same few pages.
         if hasattr(os, "posix_fadvise"):
-            start = self._handed_over
-            os.posix_fadvise(self._file.fileno(), start, end - start, os.POSIX_FADV_DONTNEED)
+            os.posix_fadvise(self._file.fileno(), 0, end, os.POSIX_FADV_DONTNEED)
         self._handed_over = end

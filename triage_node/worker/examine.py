@@ -118,6 +118,7 @@ class Examiner:
             film = read_film(self.store.folder.film(stored.digest))
         except UnreadableFilmError as error:
             return declined(str(error))
+        self.store.folder.uncache(stored.digest)
         # A film that was assessed before is assessed again, since this may correct it.
         if not any(old.assessed for old in versions) and self._is_spare_copy(stored, film.header):
             return declined(SPARE_COPY)
