@@ -144,8 +144,9 @@ def searcher(dimensions: int) -> Any:
                     for place in range(BATCH):
                         word = order[row, column, batch, place]
                         start = spread(table[word, pairs + 1], columns)
-                        score = spread(add_dots(start, shared, table, (word, pairs)), count)
-                        score = add_dots(score, tile, table, (word, 0))
+                        if dimensions % 2:
+                            start = add_dots(start, shared, table, (word, pairs))
+                        score = add_dots(spread(start, count), tile, table, (word, 0))
                         best = minimum(best, score & ~low_bits | table[word, pairs + 2])
                     bound = minimum(offset - radii[row, column, batch], 0)
                     if all_below(to_float(best) * (2 / unit**2) + length, bound * bound):
