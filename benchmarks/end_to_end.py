@@ -3,7 +3,6 @@
 A burst is timed against the plain node, and a single film against the peer encoder alone.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -26,7 +25,7 @@ from benchmarks.dicom_films import write_films
 from benchmarks.pacs import Pacs, receiving
 from benchmarks.peer_encoder import PeerEncoder
 from benchmarks.peer_node import peer_serving, plain_image
-from benchmarks.site import LOOPBACK, Node, dcmtk, send, serving, wait_for
+from benchmarks.site import LOOPBACK, Node, dcmtk, level, send, serving, wait_for
 from benchmarks.timing import Result
 from triage_node.delivery import codes
 from triage_node.delivery.content import find
@@ -48,7 +47,6 @@ def run() -> Iterator[Result]:
         films = write_films(Path(name, "films"), BURST * ROUNDS + SINGLES)
         paper = Path(name, "paper.npz")
         _train_paper(films[: 2 * FEWEST], paper)
-        os.sync()  # or the first to sync would pay for writing the films that are to be sent
         yield from _bursts(films, paper, pacs)
         yield from _singles(films, _encoder_ms(films[:SINGLES], paper), pacs)
 
@@ -113,6 +111,7 @@ def _timed(films: Sequence[Path], port: int, pacs: Pacs) -> tuple[float, float]:
 
     The bundled model encodes such a film twice, to find the side.
     """
+    level(films)
     start = time.perf_counter()
     send(films, port)
     moments, reports = zip(*pacs.reports_on(films), strict=True)

@@ -17,7 +17,7 @@ import httpx
 import psutil
 
 from benchmarks.dicom_films import LARGE, SMALL, write_films
-from benchmarks.site import LARGEST_PDU, LOOPBACK, Node, free_port, running, send, serving
+from benchmarks.site import LARGEST_PDU, LOOPBACK, Node, free_port, level, running, send, serving
 from benchmarks.timing import Result
 
 
@@ -102,7 +102,7 @@ def _paused(processes: Sequence[psutil.Process]) -> Iterator[None]:
 
 def _timed(case: Case, films: Sequence[Path], port: int) -> float:
     """Milliseconds a film."""
-    os.sync()  # or the first to sync would pay for writing the films that are to be sent
+    level(films)
     return 1000 * send(films, port, senders=case.senders, each=case.each) / len(films)
 
 

@@ -80,6 +80,13 @@ def running(command: Sequence[str | Path], folder: Path, url: str) -> Iterator[p
             process.wait()
 
 
+def level(films: Sequence[Path]) -> None:
+    """Or a turn would pay for writing what the last left, and the first for fetching the films."""
+    os.sync()
+    for film in films:
+        film.read_bytes()
+
+
 def send(
     films: Sequence[Path], port: int, title: str = "TRIAGE", *, senders: int = 1, each: bool = False
 ) -> float:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.dicom_films import write_films
 from benchmarks.pacs import receiving
-from benchmarks.site import send, serving
+from benchmarks.site import level, send, serving
 from triage_node.store import Store, films
 from triage_node.store.identity import KEYWORDS, Identity
 
@@ -37,7 +37,7 @@ def run() -> Iterator[Figure]:
         serving(pacs=[str(pacs)], **({"database_url": url} if url else {})) as node,
     ):
         sent = write_films(Path(name), FILMS)
-        os.sync()
+        level(sent)
         start, spent = time.perf_counter(), node.cpu_seconds()
         send(sent, node.port, senders=2)
         last = max(moment for moment, _ in pacs.reports_on(sent))

@@ -31,6 +31,7 @@ from triage_node.store.schema import UNTIMED
 if TYPE_CHECKING:
     from triage_node.bulk.cluster import Cluster
 
+_NICENESS = 10  # of the threads that commit, for which intake may wait; the readers have 19
 _PATIENCE = 10  # seconds for which one film gives way, so that a stuck queue stops nothing
 
 
@@ -88,7 +89,7 @@ class Indexer:
     def add_files(self, paths: Iterable[Path], labels: Mapping[Path, Label]) -> Iterator[Outcome]:
         """In parallel, with the outcomes in order. `labels` is by resolved path."""
         pending: deque[Future[Outcome]] = deque()
-        threads = ThreadPoolExecutor(self._threads)
+        threads = ThreadPoolExecutor(self._threads, initializer=partial(os.nice, _NICENESS))
         try:
             for path in paths:
                 source = os.fsencode(path.absolute()).decode(errors="backslashreplace")
