@@ -1,6 +1,7 @@
 """A stopped process stands for a decoder that hangs, and a killed one for one that crashes."""
 
 import os
+import shutil
 import signal
 
 from tests.exams import chest
@@ -53,7 +54,7 @@ def test_fault_of_the_disk_is_not_held_against_the_film(tmp_path):
     quick = {"attempts": 1, "lease_seconds": 1}
     with Pacs() as pacs, Node(tmp_path, pacs=[pacs.address], **quick) as node:
         film = chest()
-        (node.data_dir / "reduced").rmdir()
+        shutil.rmtree(node.data_dir / "reduced")
         assert node.store(film) == 0
         wait_for(lambda: node.events("result not stored"))
         (node.data_dir / "reduced").mkdir()
