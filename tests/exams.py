@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache
+from hashlib import sha256
 from uuid import uuid4
 
 import numpy as np
@@ -75,7 +76,8 @@ def admit(store, film, now=0, **flags):
     spooled = store.folder.spool / "film"
     film.save_as(spooled, enforce_file_format=True)
     size = spooled.stat().st_size
-    digest = store.folder.keep_film(spooled)
+    digest = sha256(spooled.read_bytes()).hexdigest()
+    store.folder.keep_film(spooled, digest)
     with store.write() as db:
         identity, named = Identity.of(film), called_chest(film)
         return films.admit(

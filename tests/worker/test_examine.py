@@ -223,14 +223,18 @@ def test_processed_copy_is_assessed_only_if_it_stands_alone(store, examine):
     assert examine(chest(**marks))
 
 
-def test_film_that_was_set_aside_is_reported_after_a_retry_citing_its_notice(store, model):
-    film_id = admit(store, chest(BodyPartExamined="CHEST"))
-    job = claim(store)
+def set_aside_with_notice(store, film):
+    film_id, job = admit(store, film), claim(store)
     with store.write() as db:
         jobs.finish(db, job)
         failure = Result(films.get(db, film_id), Assessment.declined("hung"), "", set_aside=True)
         results.add(db, failure, now=0)
     close_quiet_studies(store, Settings(), now=30)
+    return film_id
+
+
+def test_film_that_was_set_aside_is_reported_after_a_retry_citing_its_notice(store, model):
+    film_id = set_aside_with_notice(store, chest(BodyPartExamined="CHEST"))
     with store.write() as db:
         notice = reports.on_film(db, film_id)
         assert [aside.requeue(db, now=40), aside.requeue(db, now=40)] == [1, 0]
@@ -250,12 +254,7 @@ def mark_read(store):
 
 
 def test_study_stays_listed_with_its_outcome_while_it_is_retried(store):
-    film_id, job = admit(store, blank(BodyPartExamined="CHEST")), claim(store)
-    with store.write() as db:
-        jobs.finish(db, job)
-        failure = Result(films.get(db, film_id), Assessment.declined("hung"), "", set_aside=True)
-        results.add(db, failure, now=0)
-    close_quiet_studies(store, Settings(), now=30)
+    film_id = set_aside_with_notice(store, blank(BodyPartExamined="CHEST"))
     with store.write() as db:
         aside.requeue(db, now=40)
     assert [row.film_id for row in listed(store)] == standing(store) == [film_id]

@@ -15,7 +15,7 @@ from triage_node.delivery.hl7_mllp import Mllp
 from triage_node.model.assessment import Priority
 from triage_node.settings import Settings
 from triage_node.settings.hl7 import Receiver
-from triage_node.store import Store, orders, worklist
+from triage_node.store import Store, orders, results, worklist
 from triage_node.store.outbox import Message
 from triage_node.store.results import Result
 
@@ -63,7 +63,7 @@ class Hl7Channel:
 
     def _still_news(self, db: Connection, message: Message) -> Result:
         """Asked before each attempt, since much can happen while a message waits."""
-        if not (result := orders.standing_result(db, message.film_id)):
+        if not (result := results.if_standing(db, message.film_id)):
             raise WithheldError("the film has been corrected")
         identity, priority = result.film.identity, result.assessment.priority
         if not self.wants(result, told=False):

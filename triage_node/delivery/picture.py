@@ -27,7 +27,6 @@ from triage_node.settings import Settings
 from triage_node.store import results
 from triage_node.store.outbox import Message
 from triage_node.store.results import Result
-from triage_node.store.schema import films
 
 PICTURES = [
     build_context(SecondaryCaptureImageStorage, syntax)
@@ -60,7 +59,7 @@ class PictureChannel:
 
     def _send(self, archive: Archive, message: Message) -> None:
         with archive.store.read() as db:
-            if not results.standing(db, films.c.id == message.film_id):
+            if not results.if_standing(db, message.film_id):
                 raise WithheldError("the film was corrected while its picture waited")
         # Drawn before the call, as a PACS may serve one association at a time and reports wait.
         picture = self._picture(archive, message.film_id, message.content)

@@ -78,11 +78,11 @@ class Intake:
 
         chest, is_copy = called_chest(header), is_processed_copy(header)
         is_prior = taken_before(header, time.time() - 3600 * self._settings.prior_hours)
-        digest = self._store.folder.keep_film(film.path, film.digest)
+        self._store.folder.keep_film(film.path, film.digest)
         with self._store.write() as db:
             film_id = films.admit(
                 db,
-                digest,
+                film.digest,
                 identity,
                 size=film.size,
                 called_chest=chest,

@@ -1,7 +1,6 @@
 """The data folder. A film's files are named by its SHA-256, never by a value that was received."""
 
 import fcntl
-import hashlib
 import os
 import shutil
 import time
@@ -120,11 +119,9 @@ class DataFolder:
     def reduced(self, digest: str) -> Path:
         return self.root / "reduced" / digest[:2] / f"{digest}.jpg"
 
-    def keep_film(self, spooled: Path, digest: str | None = None) -> str:
-        """Move a file from the spool to its place, durably, and return its digest."""
-        digest = digest or hashlib.sha256(spooled.read_bytes()).hexdigest()
+    def keep_film(self, spooled: Path, digest: str) -> None:
+        """Move a file from the spool to its place, durably."""
         _move_durably(spooled, self.film(digest))
-        return digest
 
     def uncache(self, digest: str) -> None:
         """A film is read once. Its memory is better spent on the next one, or on the index."""

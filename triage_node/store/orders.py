@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, exists, select
 
 from triage_node.model.assessment import Priority
-from triage_node.store.results import Result, standing
+from triage_node.store.results import Result
 from triage_node.store.schema import films, outbox, reports, results, studies
 
 _REPORTED = reports.join(films).join(results, results.c.film_id == films.c.id)
@@ -35,8 +35,3 @@ def has_accepted(db: Connection, destination: str, result: Result) -> bool:
         outbox.c.delivered_at.is_not(None),
     )
     return bool(db.scalar(select(found)))
-
-
-def standing_result(db: Connection, film_id: int) -> Result | None:
-    """None if the film has been corrected."""
-    return next(iter(standing(db, films.c.id == film_id)), None)

@@ -71,6 +71,11 @@ def of_film(db: Connection, film_id: int) -> Result:
     return result
 
 
+def if_standing(db: Connection, film_id: int) -> Result | None:
+    """None if the film has been corrected."""
+    return next(iter(standing(db, films.c.id == film_id)), None)
+
+
 def of_digest(db: Connection, digest: str) -> Result | None:
     return next(iter(standing(db, films.c.digest == digest)), None)
 
